@@ -1,0 +1,24 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(PNG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+# oneDNN's own package file asks for OpenCL's headers, which the CPU engine does not need.
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_library(CSV_LIBRARY csv REQUIRED)
+
+# What the project's own sources compile and link with. Users of the library see none of it.
+add_library(rectiflow_internal INTERFACE)
+target_include_directories(rectiflow_internal INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(rectiflow_internal INTERFACE
+  ${CSV_LIBRARY} ${DNNL_LIBRARY} Eigen3::Eigen fmt::fmt hwy::hwy nlohmann_json::nlohmann_json
+  ${OpenMP_CXX_LIBRARIES} PNG::PNG Threads::Threads ZLIB::ZLIB)
+target_compile_options(rectiflow_internal INTERFACE
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -fno-math-errno>)
+target_compile_definitions(rectiflow_internal INTERFACE
+  RECTIFLOW_VERSION="${PROJECT_VERSION}"
+  # Kernels are built for AVX-512, AVX2, NEON and a portable baseline.
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace rectiflow {
+
+enum class Dtype : std::uint8_t { f32, bf16 };
+
+[[nodiscard]] constexpr std::size_t size_of(Dtype type) { return type == Dtype::f32 ? 4 : 2; }
+
+/// C (m, n) = A (m, k) B (k, n), on contiguous row-major matrices.
+struct ProductSpec {
+  std::size_t m = 0;
+  std::size_t n = 0;
+  std::size_t k = 0;
+  Dtype operands = Dtype::f32;
+  Dtype result = Dtype::f32;
+  /// A is stored as (k, m).
+  bool transpose_a = false;
+  /// B is stored as (n, k).
+  bool transpose_b = false;
+  /// B is reused, so it goes through `pack` once, from f32.
+  bool packed_b = false;
+  /// Adds an f32 row to every row.
+  bool bias = false;
+  /// Adds to what C holds.
+  bool accumulate = false;
+};
+
+/// A matrix product on oneDNN, run by the calling thread alone. Each thread needs its own object.
+class DnnlProduct {
+ public:
+  /// With `packed_like`, B is read in that product's packed layout, so that one copy serves every height of A.
+  explicit DnnlProduct(const ProductSpec& spec, const DnnlProduct* packed_like = nullptr);
+  DnnlProduct(DnnlProduct&&) noexcept;
+  DnnlProduct& operator=(DnnlProduct&&) noexcept;
+  ~DnnlProduct();
+
+  [[nodiscard]] std::size_t packed_bytes() const;
+  void pack(const float* b, void* packed);
+  void operator()(const void* a, const void* b, void* c, const float* bias = nullptr);
+  /// oneDNN's name for the kernel that it chose. One that starts with "ref" is a slow fallback.
+  [[nodiscard]] std::string implementation() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rectiflow
