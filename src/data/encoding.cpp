@@ -1,0 +1,150 @@
+#include "data/encoding.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/blocks.hpp"
+#include "core/fail.hpp"
+
+namespace rectiflow {
+namespace {
+
+/// Calls `visit(column, value)` with every value of every set.
+template <class Visit>
+void for_each_value(std::span<const MatrixView> sets, Visit&& visit) {
+  for (const MatrixView& set : sets) {
+    for_each_block(set, [&](std::size_t /*first*/, Rows<const double> block) {
+      for (std::size_t i = 0; i < block.rows(); ++i) {
+        for (std::size_t j = 0; j < block.cols(); ++j) visit(j, block(i, j));
+      }
+    });
+  }
+}
+
+std::size_t pooled_rows(std::span<const MatrixView> sets) {
+  std::size_t rows = 0;
+  for (const MatrixView& set : sets) {
+    if (set.cols() != sets[0].cols()) {
+      fail("one data set has {} columns and another has {}.\n  Give them the same columns.", sets[0].cols(),
+           set.cols());
+    }
+    require_finite(set, "the data");
+    rows += set.rows();
+  }
+  if (rows == 0) fail("the data has no rows.\n  Give at least one.");
+  return rows;
+}
+
+void share_scale(Encoding& encoding) {
+  const auto root_count = std::sqrt(static_cast<double>(encoding.dimension()));
+  double shared = 0;
+  for (const double scale : encoding.scale) shared = std::hypot(shared, scale / root_count);
+  for (double& scale : encoding.scale) scale = scale > 0 ? shared : 0;
+}
+
+void require_encoded_shapes(const Encoding& encoding, Rows<const double> user, Rows<const double> model) {
+  if (user.cols() != encoding.columns()) {
+    fail("the data has {} columns, but the model was trained on {}.\n  Give it the same columns.", user.cols(),
+         encoding.columns());
+  }
+  if (model.rows() != user.rows() || model.cols() != encoding.dimension()) {
+    fail<Error>("{} rows take {} x {} values in model space, not {} x {}.", user.rows(), user.rows(),
+                encoding.dimension(), model.rows(), model.cols());
+  }
+}
+
+}  // namespace
+
+std::size_t Encoding::dimension() const {
+  return scale.size() - static_cast<std::size_t>(std::count(scale.begin(), scale.end(), 0.0));
+}
+
+void Encoding::encode(Rows<const double> in, Rows<double> out) const {
+  require_encoded_shapes(*this, in, out);
+  double* next = out.data();
+  for (std::size_t i = 0; i < in.rows(); ++i) {
+    for (std::size_t j = 0; j < in.cols(); ++j) {
+      if (scale[j] != 0) *next++ = (in(i, j) - offset[j]) / scale[j];
+    }
+  }
+}
+
+void Encoding::decode(Rows<const double> in, Rows<double> out) const {
+  require_encoded_shapes(*this, out, in);
+  const double* next = in.data();
+  for (std::size_t i = 0; i < out.rows(); ++i) {
+    for (std::size_t j = 0; j < out.cols(); ++j) out(i, j) = scale[j] != 0 ? offset[j] + scale[j] * *next++ : offset[j];
+  }
+}
+
+Dense<float> Encoding::encode_all(MatrixView values) const {
+  Dense<float> result(values.rows(), dimension());
+  Matrix encoded;
+  for_each_block(values, [&](std::size_t first, Rows<const double> block) {
+    if (encoded.rows() != block.rows()) encoded = Matrix(block.rows(), result.cols());
+    encode(block, encoded);
+    std::transform(encoded.flat().begin(), encoded.flat().end(), result.row(first).begin(),
+                   [](double value) { return static_cast<float>(value); });
+  });
+  return result;
+}
+
+double Encoding::log_scale() const {
+  double sum = 0;
+  for (const double value : scale) sum += value != 0 ? std::log(value) : 0;
+  return sum;
+}
+
+bool Encoding::f32_suffices() const {
+  using F32 = std::numeric_limits<float>;
+  constexpr double kResolution = 1e-5;
+  // In units of the scale: where the bulk of a column ends, and where its farthest outlier could lie.
+  constexpr double kBulk = 4;
+  constexpr double kOutlier = 1e6;
+  for (std::size_t j = 0; j < columns(); ++j) {
+    const double centre = std::abs(offset[j]);
+    if (centre + kOutlier * scale[j] > F32::max()) return false;
+    const double rounding = std::max<double>((centre + kBulk * scale[j]) * F32::epsilon() / 2, F32::min());
+    if (scale[j] == 0 ? static_cast<float>(centre) != centre : rounding > kResolution * scale[j]) return false;
+  }
+  return true;
+}
+
+Encoding fit_encoding(std::span<const MatrixView> sets, bool shared_scale) {
+  const auto rows = static_cast<double>(pooled_rows(sets));
+  const std::size_t cols = sets[0].cols();
+  std::vector<double> low(cols, HUGE_VAL);
+  std::vector<double> high(cols, -HUGE_VAL);
+  for_each_value(sets, [&](std::size_t j, double value) {
+    low[j] = std::min(low[j], value);
+    high[j] = std::max(high[j], value);
+  });
+
+  // Moments are taken with each column mapped onto [0, 1], so that no offset cancels and no square leaves the range.
+  std::vector<double> range(cols);
+  for (std::size_t j = 0; j < cols; ++j) {
+    range[j] = high[j] > low[j] ? high[j] - low[j] : 1;
+    if (std::isinf(range[j])) {
+      fail("column {}: the range from {} to {} overflows double precision.\n  Rescale the column.", j + 1, low[j],
+           high[j]);
+    }
+  }
+  const auto unit = [&](std::size_t j, double value) { return (value - low[j]) / range[j]; };
+  std::vector<double> mean(cols);
+  for_each_value(sets, [&](std::size_t j, double value) { mean[j] += unit(j, value); });
+  for (double& sum : mean) sum /= rows;
+  std::vector<double> squares(cols);
+  for_each_value(sets, [&](std::size_t j, double value) { squares[j] += std::pow(unit(j, value) - mean[j], 2); });
+
+  Encoding encoding{.offset = low, .scale = std::vector<double>(cols)};
+  for (std::size_t j = 0; j < cols; ++j) {
+    if (high[j] == low[j]) continue;
+    encoding.offset[j] += range[j] * mean[j];
+    encoding.scale[j] = std::max(range[j] * std::sqrt(squares[j] / rows), std::numeric_limits<double>::min());
+  }
+  if (shared_scale) share_scale(encoding);
+  return encoding;
+}
+
+}  // namespace rectiflow

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "rectiflow/data.hpp"
+
+namespace rectiflow {
+
+/// By its first bytes or its extension.
+[[nodiscard]] bool is_npy(const std::string& path);
+/// Maps the array; nothing is copied.
+[[nodiscard]] Data read_npy(const std::string& path);
+/// Everything before the numbers of a C-order array in this machine's byte order.
+[[nodiscard]] std::string npy_header(OutputLayout::Numbers numbers, std::span<const std::size_t> shape);
+
+}  // namespace rectiflow

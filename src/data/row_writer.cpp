@@ -1,0 +1,147 @@
+#include <fmt/compile.h>
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+#include "core/atomic_file.hpp"
+#include "core/fail.hpp"
+#include "data/npy.hpp"
+#include "data/text/cells.hpp"
+#include "data/words.hpp"
+#include "rectiflow/data.hpp"
+
+namespace rectiflow {
+namespace {
+
+/// None for `.npy`.
+std::optional<char> output_separator(const std::filesystem::path& path) {
+  const std::string extension = extension_of(path);
+  if (extension == ".csv") return ',';
+  if (extension == ".tsv") return '\t';
+  if (extension == ".txt") return ' ';
+  if (extension == ".npy") return std::nullopt;
+  fail("{}: the extension names no output format.\n  End the name in .csv, .tsv, .txt or .npy.", path.string());
+}
+
+std::string array_header(const OutputLayout& layout) {
+  std::vector<std::size_t> shape;
+  if (layout.frames) shape.push_back(*layout.frames);
+  shape.push_back(layout.rows);
+  if (!layout.flat) shape.push_back(layout.cols);
+  return npy_header(layout.numbers, shape);
+}
+
+std::string header_line(const OutputLayout& layout, char separator) {
+  if (layout.columns.empty()) return {};
+  std::string line = layout.frames ? fmt::format("frame{}", separator) : "";
+  for (const std::string& name : layout.columns) line += text_to_cell(name, separator) + separator;
+  line.back() = '\n';
+  return line;
+}
+
+}  // namespace
+
+class RowWriter::Output {
+ public:
+  Output(const std::filesystem::path& path, OutputLayout layout)
+      : name_(path.string()), layout_(std::move(layout)), separator_(output_separator(path)), file_(path) {
+    if (layout_.cols == 0 || (layout_.flat && layout_.cols != 1) ||
+        (!layout_.columns.empty() && layout_.columns.size() != layout_.cols)) {
+      fail("{}: the layout does not suit {}.\n  Name every column or none, and give flat output one column.", name_,
+           counted(layout_.cols, "column"));
+    }
+    header_ = separator_ ? header_line(layout_, *separator_) : array_header(layout_);
+  }
+
+  void write(Rows<const double> rows) {
+    if (rows.cols() != layout_.cols || rows.rows() > rows_left()) {
+      fail("{}: {} x {} values do not fit the {} x {} that are left.\n  Write the rows that the layout states.", name_,
+           rows.rows(), rows.cols(), rows_left(), layout_.cols);
+    }
+    switch (layout_.numbers) {
+      case OutputLayout::Numbers::f32: return append<float>(rows);
+      case OutputLayout::Numbers::f64: return append<double>(rows);
+      case OutputLayout::Numbers::integers: return append<std::int64_t>(rows);
+    }
+  }
+
+  void commit() {
+    if (rows_left() > 0) {
+      fail("{}: the output is {} short.\n  Write the rows that the layout states.", name_, counted(rows_left(), "row"));
+    }
+    flush();
+    file_.commit();
+  }
+
+ private:
+  static constexpr std::size_t kBufferBytes = 1 << 18;
+  /// More than a frame number, a double and their separators take.
+  static constexpr std::size_t kCellBytes = 64;
+
+  [[nodiscard]] std::size_t rows_left() const { return layout_.frames.value_or(1) * layout_.rows - written_; }
+
+  template <class Number>
+  void append(Rows<const double> rows) {
+    // A bad value must not leave part of a row in the buffer.
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      const double value = rows.flat()[k];
+      if (!(std::is_integral_v<Number> ? is_whole(value) : std::isfinite(static_cast<Number>(value)))) refuse(k, value);
+    }
+    for (std::size_t i = 0; i < rows.rows(); ++i, ++written_) {
+      if (separator_ && layout_.frames) put(written_ / layout_.rows);
+      for (const double value : rows.row(i)) put(static_cast<Number>(value));
+      if (separator_) buffer_[used_ - 1] = '\n';
+    }
+  }
+
+  template <class Number>
+  void put(Number number) {
+    if (used_ + kCellBytes > buffer_.size()) flush();
+    char* next = buffer_.data() + used_;
+    if (separator_) {
+      char* end = fmt::format_to(next, FMT_COMPILE("{}"), number);
+      *end = *separator_;
+      used_ += static_cast<std::size_t>(end - next) + 1;
+    } else {
+      std::memcpy(next, &number, sizeof number);
+      used_ += sizeof number;
+    }
+  }
+
+  void flush() {
+    file_.write(std::exchange(header_, {}));
+    file_.write(std::string_view(buffer_.data(), std::exchange(used_, 0)));
+  }
+
+  [[noreturn]] void refuse(std::size_t offset, double value) const {
+    const std::size_t row = written_ + offset / layout_.cols;
+    const std::string frame = layout_.frames ? fmt::format(", frame {}", row / layout_.rows) : "";
+    fail<Error>(
+        "{}{}, row {}, column {}: the result, {}, {}.\n  Nothing was saved. Check the input for extreme values.", name_,
+        frame, row % layout_.rows + 1, offset % layout_.cols + 1, value,
+        std::isfinite(value) ? "does not fit the file's type of number" : "is not a finite number");
+  }
+
+  std::string name_;
+  OutputLayout layout_;
+  std::optional<char> separator_;
+  AtomicFile file_;
+  /// Empty once it is written.
+  std::string header_;
+  std::vector<char> buffer_ = std::vector<char>(kBufferBytes);
+  std::size_t used_ = 0;
+  std::size_t written_ = 0;
+};
+
+RowWriter::RowWriter(const std::filesystem::path& path, OutputLayout layout)
+    : output_(std::make_unique<Output>(path, std::move(layout))) {}
+RowWriter::RowWriter(RowWriter&&) noexcept = default;
+RowWriter& RowWriter::operator=(RowWriter&&) noexcept = default;
+RowWriter::~RowWriter() = default;
+
+void RowWriter::write(Rows<const double> rows) { output_->write(rows); }
+void RowWriter::commit() { output_->commit(); }
+
+}  // namespace rectiflow

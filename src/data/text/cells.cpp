@@ -1,0 +1,105 @@
+#include "data/text/cells.hpp"
+
+#include <csv.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "data/words.hpp"
+
+namespace rectiflow {
+namespace {
+
+std::optional<double> parse_plain_number(std::string_view text) {
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  if (stop != end || error == std::errc::invalid_argument) return std::nullopt;
+  if (error != std::errc::result_out_of_range) return value;
+  const bool tiny = text.find('-', 1) != std::string_view::npos;
+  return std::copysign(tiny ? 0 : HUGE_VAL, text.starts_with('-') ? -1 : 1);
+}
+
+bool take_prefix(std::string_view& text, std::string_view prefix) {
+  const bool found = !prefix.empty() && text.starts_with(prefix);
+  if (found) text.remove_prefix(prefix.size());
+  return found;
+}
+
+std::string_view take_digits(std::string_view& text) {
+  const auto end = std::find_if(text.begin(), text.end(), [](char c) { return c < '0' || c > '9'; });
+  const std::string_view digits(text.begin(), end);
+  text.remove_prefix(digits.size());
+  return digits;
+}
+
+bool take_group_mark(std::string_view& text, Decimal decimal) {
+  const std::string_view other = decimal == Decimal::point ? "," : (decimal == Decimal::comma ? "." : "");
+  const std::array<std::string_view, 6> marks{other, " ", "'", "\u00A0", "\u202F", "\u2019"};
+  return std::any_of(marks.begin(), marks.end(), [&](std::string_view mark) { return take_prefix(text, mark); });
+}
+
+/// Respells a number that has a plus or a typeset minus, groups of thousands, a decimal comma or Fortran's exponent.
+std::optional<double> parse_spelled_number(std::string_view text, Decimal decimal) {
+  std::string plain;
+  if (take_prefix(text, "-") || take_prefix(text, "\u2212")) {
+    plain = "-";
+  } else if (take_prefix(text, "+") && text.starts_with('-')) {
+    return std::nullopt;
+  }
+  const std::string_view lead = take_digits(text);
+  plain += lead;
+  const bool may_group = !lead.empty() && lead.size() <= 3 && !lead.starts_with('0');
+  while (may_group && !text.starts_with(decimal == Decimal::comma ? ',' : '.') && take_group_mark(text, decimal)) {
+    const std::string_view group = take_digits(text);
+    if (group.size() != 3) return std::nullopt;
+    plain += group;
+  }
+  if (decimal == Decimal::comma && (text == "," || text.starts_with('.'))) return std::nullopt;
+  if (take_prefix(text, decimal == Decimal::comma ? "," : ".")) {
+    plain += '.';
+    plain += take_digits(text);
+    if (take_prefix(text, "D") || take_prefix(text, "d")) plain += 'e';
+  }
+  return parse_plain_number(plain += text);
+}
+
+bool runs_as_formula(std::string_view text) {
+  const std::size_t first = text.find_first_not_of("' \t\r\n");
+  return first != std::string_view::npos && std::string_view("=+-@").find(text[first]) != std::string_view::npos;
+}
+
+}  // namespace
+
+std::optional<double> parse_number(std::string_view cell, Decimal decimal) {
+  if (decimal != Decimal::comma) {
+    if (const std::optional<double> value = parse_plain_number(cell)) return value;
+  }
+  return parse_spelled_number(cell, decimal);
+}
+
+bool is_missing(std::string_view cell) {
+  static constexpr std::array<std::string_view, 18> kSpellings{
+      "",  "na", "n/a",  "nan",     "null",    "none",  "<na>",  "?",      ".",
+      "-", "--", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"};
+  return std::find(kSpellings.begin(), kSpellings.end(), lower_case(std::string(cell))) != kSpellings.end();
+}
+
+std::string text_to_cell(std::string_view text, char separator) {
+  std::string cell = runs_as_formula(text) ? "'" : "";
+  cell += text;
+  // Every usual separator is quoted, because a spreadsheet may split at another than ours.
+  const bool plain = cell.find_first_of(",;\t\"\r\n") == std::string::npos && cell.find(separator) == std::string::npos;
+  if (plain && !cell.empty() && !cell.starts_with('#')) return cell;
+  std::string quoted(csv_write(nullptr, 0, cell.data(), cell.size()), '\0');
+  csv_write(quoted.data(), quoted.size(), cell.data(), cell.size());
+  return quoted;
+}
+
+std::string cell_to_text(std::string_view cell) {
+  if (runs_as_formula(cell)) take_prefix(cell, "'");
+  return std::string(cell);
+}
+
+}  // namespace rectiflow

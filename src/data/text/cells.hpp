@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cmath>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace rectiflow {
+
+/// The decimal mark. The other of point and comma may group thousands; while it is unknown, neither does.
+enum class Decimal { unknown, point, comma };
+
+/// The nearest double, which for "nan", "inf" and "1e999" is not finite.
+[[nodiscard]] std::optional<double> parse_number(std::string_view cell, Decimal decimal);
+
+/// Whether a cell is empty, or a usual spelling of a missing value such as NA, null, ? or #N/A.
+[[nodiscard]] bool is_missing(std::string_view cell);
+
+/// Whether `value` is an integer small enough that no other integer rounds to it.
+[[nodiscard]] inline bool is_whole(double value) { return std::abs(value) < 0x1p53 && value == std::trunc(value); }
+
+[[nodiscard]] inline std::string_view trimmed(std::string_view text) {
+  while (text.starts_with(' ') || text.starts_with('\t')) text.remove_prefix(1);
+  while (text.ends_with(' ') || text.ends_with('\t')) text.remove_suffix(1);
+  return text;
+}
+
+/// Quotes `text` where needed, and puts an apostrophe before what a spreadsheet would run as a formula.
+[[nodiscard]] std::string text_to_cell(std::string_view text, char separator);
+/// Takes that apostrophe off an unquoted cell.
+[[nodiscard]] std::string cell_to_text(std::string_view cell);
+
+}  // namespace rectiflow

@@ -1,0 +1,137 @@
+#include "data/text/dialect.hpp"
+
+#include <algorithm>
+#include <array>
+#include <compare>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "data/words.hpp"
+
+namespace rectiflow {
+namespace {
+
+/// In order of preference.
+constexpr std::array<std::pair<char, std::string_view>, 5> kSeparators{
+    {{'\t', "tabs"}, {',', "commas"}, {';', "semicolons"}, {'|', "pipes"}, {' ', "spaces"}}};
+
+/// How well a separator explains some lines; the members are in order of weight.
+struct SeparatorFit {
+  /// Rows of nothing but numbers: those with several, then all.
+  std::size_t wide_numeric_rows = 0;
+  std::size_t numeric_rows = 0;
+  /// For tables with text in every row: the bytes that lie in numbers, and the rows with several cells.
+  std::size_t numeric_bytes = 0;
+  std::size_t wide_rows = 0;
+
+  auto operator<=>(const SeparatorFit&) const = default;
+};
+
+SeparatorFit fit_of(std::span<const Record> records) {
+  SeparatorFit fit;
+  for (const Record& record : records) {
+    std::size_t numbers = 0;
+    std::size_t bytes = 0;
+    for (std::size_t j = 0; j < record.size(); ++j) {
+      if (!is_numeric(record[j])) continue;
+      ++numbers;
+      bytes += record[j].size();
+    }
+    const bool numeric = bytes == record.text.size();
+    fit.wide_numeric_rows += numeric && numbers > 1 ? 1 : 0;
+    fit.numeric_rows += numeric ? 1 : 0;
+    fit.numeric_bytes += bytes;
+    fit.wide_rows += record.size() > 1 ? 1 : 0;
+  }
+  // Words in a title or a header say nothing against rows of numbers.
+  if (fit.numeric_rows > 0) fit.numeric_bytes = fit.wide_rows = 0;
+  return fit;
+}
+
+/// Whether lines such as 1,5 are one column with decimal commas, as they are directly under a single name.
+bool is_named_decimal_column(std::span<const std::string> lines) {
+  const std::vector<Record> whole = split_lines(lines, kSingleColumn);
+  const auto is_decimal = [](const Record& row) { return parse_number(row[0], Decimal::comma).has_value(); };
+  const auto first = std::find_if(whole.begin(), whole.end(), is_decimal);
+  if (first == whole.begin() || first == whole.end() || !std::all_of(first, whole.end(), is_decimal)) return false;
+  const Record& name = first[-1];
+  return name.line + 1 == first->line && split_lines(lines.subspan(name.line - 1, 1), ',').at(0).size() == 1;
+}
+
+}  // namespace
+
+std::vector<Record> split_lines(std::span<const std::string> lines, char separator) {
+  RecordSplitter splitter(separator);
+  std::vector<Record> records;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (i == 0 && declares_separator(lines[0])) continue;
+    if (splitter.add(lines[i], i + 1)) records.push_back(splitter.record());
+  }
+  return records;
+}
+
+bool is_numeric(std::string_view cell) {
+  return parse_number(cell, Decimal::point) || parse_number(cell, Decimal::comma);
+}
+
+std::size_t count_numeric(const Record& record) {
+  std::size_t count = 0;
+  for (std::size_t j = 0; j < record.size(); ++j) count += is_numeric(record[j]) ? 1 : 0;
+  return count;
+}
+
+bool declares_separator(std::string_view line) {
+  return line.size() == 5 && lower_case(std::string(line)).starts_with("sep=");
+}
+
+char find_separator(std::span<const std::string> lines) {
+  if (!lines.empty() && declares_separator(lines[0])) return lines[0].back();
+  char best = kSingleColumn;
+  SeparatorFit best_fit;
+  for (const auto& [separator, name] : kSeparators) {
+    const SeparatorFit fit = fit_of(split_lines(lines, separator));
+    if (fit <= best_fit) continue;
+    best = separator;
+    best_fit = fit;
+  }
+  return best == ',' && is_named_decimal_column(lines) ? kSingleColumn : best;
+}
+
+std::string separator_name(char separator) {
+  for (const auto& [known, name] : kSeparators) {
+    if (known == separator) return std::string(name);
+  }
+  return excerpt({&separator, 1});
+}
+
+Decimal find_decimal(std::span<const Record> rows, char separator, std::string_view path) {
+  // 1.5 and 1,5 are sure signs. 1.234 is a likely point. 1,234 could be either.
+  std::size_t points = 0;
+  std::size_t likely_points = 0;
+  std::size_t commas = 0;
+  std::optional<std::pair<std::size_t, std::string_view>> doubt;
+  for (const Record& row : rows) {
+    for (std::size_t j = 0; j < row.size(); ++j) {
+      const std::string_view cell = row[j];
+      const bool has_comma = cell.find(',') != std::string_view::npos;
+      if (!has_comma && cell.find('.') == std::string_view::npos) continue;
+      const bool with_point = parse_number(cell, Decimal::point).has_value();
+      const bool with_comma = parse_number(cell, Decimal::comma).has_value();
+      if (with_point != with_comma) ++(with_point ? points : commas);
+      if (with_point && with_comma && !has_comma) ++likely_points;
+      if (with_point && with_comma && has_comma && !doubt) doubt = {row.line, cell};
+    }
+  }
+  if (points > 0 || commas > 0 || !doubt) {
+    if (commas > points + likely_points) return Decimal::comma;
+    return points + likely_points > 0 ? Decimal::point : Decimal::unknown;
+  }
+  // Semicolons separate cells where the comma is the decimal mark.
+  if (separator == ';' && likely_points == 0) return Decimal::comma;
+  fail(
+      "{}, line {}: the comma in {} could mark decimals or thousands, and no other number settles it.\n"
+      "  Save the numbers with a decimal point and without thousands separators.",
+      path, doubt->first, excerpt(doubt->second));
+}
+
+}  // namespace rectiflow
