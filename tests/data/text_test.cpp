@@ -77,6 +77,7 @@ TEST_F(TextTest, WithoutAHeaderEveryRowIsKept) {
     expect_table(text, table, {});
   }
   expect_table("0,1\n3,4\n", {{0, 1}, {3, 4}}, {});
+  expect_table("# Source: survey\n3 4\n", {{3, 4}}, {});
   expect_table("7", {{7}}, {});
 }
 
@@ -92,6 +93,7 @@ TEST_F(TextTest, WhatIsLeftOutOrAssumedIsNoted) {
   EXPECT_THAT(parse("Survey\nx,y\n1,2\n").notes, ElementsAre(HasSubstr("1 line of text")));
   EXPECT_THAT(parse("x\n1,5\n2,25\n").notes, ElementsAre(HasSubstr("decimal commas")));
   EXPECT_THAT(parse("0,1\n1.5,2.0\n").notes, ElementsAre(HasSubstr("column names")));
+  EXPECT_THAT(parse("x\n1\n\"\"\n2\n\n").notes, ElementsAre(HasSubstr("1 line with no value")));
   expect_table("x\n1,5\n2\n", {{1.5}, {2}}, {"x"});
   expect_table(",0,1\n0,5,6\n", {{5, 6}}, {"0", "1"});
 }

@@ -89,6 +89,8 @@ char find_separator(std::span<const std::string> lines) {
   char best = kSingleColumn;
   SeparatorFit best_fit;
   for (const auto& [separator, name] : kSeparators) {
+    const auto uses = [mark = separator](const std::string& line) { return line.find(mark) != std::string::npos; };
+    if (separator != kSingleColumn && std::none_of(lines.begin(), lines.end(), uses)) continue;
     const SeparatorFit fit = fit_of(split_lines(lines, separator));
     if (fit <= best_fit) continue;
     best = separator;

@@ -89,6 +89,7 @@ bool has_row_names(Records rows) {
 std::optional<Record> commented_header(std::span<const std::string> lines, char separator, const Record& row) {
   if (row.line < 2 || !is_comment(lines[row.line - 2])) return std::nullopt;
   const std::string_view text = trimmed(trimmed(lines[row.line - 2]).substr(1));
+  if (text.find(": ") != std::string_view::npos) return std::nullopt;  // A remark, such as "Source: survey".
   for (const char candidate : {row.width() == 1 ? ' ' : separator, ' '}) {
     RecordSplitter splitter(candidate, RecordSplitter::Comments::none);
     const Record& names = splitter.record();

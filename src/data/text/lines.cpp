@@ -30,7 +30,7 @@ std::optional<std::string_view> LineReader::next() {
 }
 
 std::vector<std::string> LineReader::peek(std::size_t count) {
-  constexpr std::size_t kEnoughBytes = 1 << 18;
+  constexpr std::size_t kEnoughBytes = 1 << 15;
   constexpr std::size_t kEnoughLines = 20;
   std::vector<std::string> lines;
   for (std::size_t ahead = 0; lines.size() < count; ahead += lines.back().size() + 1) {

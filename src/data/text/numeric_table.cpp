@@ -21,17 +21,18 @@ class GrowingRows {
   GrowingRows& operator=(const GrowingRows&) = delete;
   ~GrowingRows() { std::free(values_); }
 
-  /// Null when memory runs out.
-  double* add_row() {
+  /// Room for the next row, which counts once `keep_row` is called. Empty when memory runs out.
+  std::span<double> next_row() {
     if (rows_ == capacity_) {
       const std::size_t capacity = capacity_ + capacity_ / 2 + 1;
       void* grown = std::realloc(values_, capacity * cols_ * sizeof(double));
-      if (grown == nullptr) return nullptr;
+      if (grown == nullptr) return {};
       values_ = static_cast<double*>(grown);
       capacity_ = capacity;
     }
-    return values_ + rows_++ * cols_;
+    return {values_ + rows_ * cols_, cols_};
   }
+  void keep_row() { ++rows_; }
   [[nodiscard]] Rows<const double> view() const { return {values_, rows_, cols_}; }
 
  private:
@@ -50,12 +51,23 @@ class NumericTableReader {
         values_(std::make_shared<GrowingRows>(layout_.width - layout_.first_column)) {}
 
   Data read() {
-    while (const Record* record = next_record(lines_, splitter_)) {
-      if (record->line >= layout_.first_line) add(*record);
+    std::size_t last_row_line = 0;
+    while (const std::optional<std::string_view> text = lines_.next()) {
+      if (!add_plain(*text)) {
+        const Record* record = finish_record(*text, lines_, splitter_);
+        if (record == nullptr || record->line < layout_.first_line) continue;
+        add(*record);
+      }
+      values_->keep_row();
+      last_row_line = lines_.line();
     }
     if (rows() == 0) {
       fail("{}: {}.\n  Give a file with one row of numbers on each line.", path(),
            layout_.width == 0 ? "the file is empty" : "the file has a header but no rows");
+    }
+    // In one column, an empty line may have been a missing value.
+    if (const std::size_t gaps = last_row_line + 1 - layout_.first_line - rows(); gaps > 0 && layout_.width == 1) {
+      layout_.notes.push_back(fmt::format("{}: left out {} with no value.", path(), counted(gaps, "line")));
     }
     return {.name = path(),
             .columns = layout_.names,
@@ -71,25 +83,35 @@ class NumericTableReader {
   [[nodiscard]] const std::string& path() const { return lines_.path(); }
   [[nodiscard]] std::size_t rows() const { return values_->view().rows(); }
 
-  void add(const Record& record) {
-    const std::size_t width = layout_.width;
-    if (record.size() < width || record.width() > width) refuse_ragged(record);
-    if (layout_.decimal == Decimal::unknown && has_mark(record.text)) {
-      layout_.decimal = find_decimal({&record, 1}, layout_.separator, path());
+  std::span<double> next_row() {
+    const std::span<double> row = values_->next_row();
+    if (row.empty()) {
+      fail<Error>("{}, line {}: memory ran out.\n  Use fewer rows, or a .npy file of float32.", path(), lines_.line());
     }
-    double* next = values_->add_row();
-    if (next == nullptr) {
-      fail<Error>("{}, line {}: memory ran out.\n  Use fewer rows, or a .npy file of float32.", path(), record.line);
-    }
-    for (std::size_t j = layout_.first_column; j < width; ++j) {
-      const std::optional<double> value = parse_number(record[j], layout_.decimal);
-      if (!value || !std::isfinite(*value)) refuse_cell(record, j);
-      *next++ = *value;
-    }
+    return row;
   }
 
-  static bool has_mark(std::string_view text) {
-    return text.find('.') != std::string_view::npos || text.find(',') != std::string_view::npos;
+  /// The quick way, for the lines that make up nearly every file. `add` reads or refuses the others.
+  bool add_plain(std::string_view text) {
+    if (layout_.width == 0 || lines_.line() < layout_.first_line) return false;
+    if (layout_.decimal != Decimal::point && text.find('.') != std::string_view::npos) return false;
+    if (layout_.decimal == Decimal::comma && layout_.separator != ',') {
+      with_points_.resize(text.size());
+      std::replace_copy(text.begin(), text.end(), with_points_.begin(), ',', '.');
+      text = with_points_;
+    }
+    return parse_plain_row(text, layout_.separator, layout_.first_column, next_row());
+  }
+
+  void add(const Record& record) {
+    if (record.size() < layout_.width || record.width() > layout_.width) refuse_ragged(record);
+    if (layout_.decimal == Decimal::unknown) layout_.decimal = find_decimal({&record, 1}, layout_.separator, path());
+    for (std::size_t column = layout_.first_column; double& stored : next_row()) {
+      const std::optional<double> value = parse_number(record[column], layout_.decimal);
+      if (!value || !std::isfinite(*value)) refuse_cell(record, column);
+      stored = *value;
+      ++column;
+    }
   }
 
   [[noreturn]] void refuse_ragged(const Record& record) const {
@@ -110,9 +132,12 @@ class NumericTableReader {
                                           named ? excerpt(layout_.names[kept]) : std::to_string(column + 1));
     const std::string_view cell = record[column];
     const std::string shown = excerpt(cell);
+    const bool may_be_header = rows() == 0 && (layout_.header_line == 0 || count_numeric(record) == 0);
+    const std::string_view hint =
+        may_be_header ? "\n  A header is one line of names that are not numbers; put # before a title or units." : "";
     if (is_missing(cell)) {
-      fail("{}: {}.\n  Missing values are not supported. Fill in the cell, or remove its row or column.", place,
-           cell.empty() ? "the cell is empty" : shown + " marks a missing value");
+      fail("{}: {}.\n  Missing values are not supported. Fill in the cell, or remove its row or column.{}", place,
+           cell.empty() ? "the cell is empty" : shown + " marks a missing value", hint);
     }
     if (parse_number(cell, layout_.decimal)) {
       fail("{}: {} is not a finite number.\n  Replace the value or remove the row.", place, shown);
@@ -121,13 +146,14 @@ class NumericTableReader {
       fail("{}: {} does not match the file's decimal {}.\n  Write every number with the same decimal mark.", place,
            shown, layout_.decimal == Decimal::comma ? "commas" : "points");
     }
-    refuse_word(place, shown, column);
+    refuse_word(place, shown, column, hint);
   }
 
   /// Reads on a little, to tell a stray word from a column of text.
-  [[noreturn]] void refuse_word(std::string_view place, std::string_view shown, std::size_t column) {
+  [[noreturn]] void refuse_word(std::string_view place, std::string_view shown, std::size_t column,
+                                std::string_view hint) {
     constexpr std::size_t kLookAhead = 100'000;
-    std::size_t numbers = rows() - 1;
+    std::size_t numbers = rows();
     std::size_t words = 1;
     for (std::size_t i = 0; i < kLookAhead; ++i) {
       const Record* record = next_record(lines_, splitter_);
@@ -140,8 +166,7 @@ class NumericTableReader {
            place, shown);
     }
     fail("{}: {} is not a number.\n  This column has {} besides. Fix the cell or remove the row.{}", place, shown,
-         counted(numbers, "number"),
-         rows() > 1 ? "" : "\n  A header is one line of names that are not numbers; start other lines of text with #.");
+         counted(numbers, "number"), hint);
   }
 
   [[nodiscard]] std::string format() const {
@@ -154,6 +179,7 @@ class NumericTableReader {
   LineReader lines_;
   TableLayout layout_;
   RecordSplitter splitter_;
+  std::string with_points_;
   std::shared_ptr<GrowingRows> values_;
 };
 

@@ -58,16 +58,23 @@ void RecordSplitter::parse(std::string_view text) {
   if (csv_parse(&parser_, text.data(), text.size(), end_cell, end_row, this) != text.size()) throw std::bad_alloc();
 }
 
-const Record* next_record(LineReader& lines, RecordSplitter& splitter) {
-  for (std::size_t row_bytes = 0; row_bytes <= kMostRowBytes;) {
-    const std::optional<std::string_view> text = lines.next();
-    if (!text) break;
-    if (splitter.add(*text, lines.line())) return &splitter.record();
-    row_bytes = splitter.inside_quotes() ? row_bytes + text->size() + 1 : 0;
+const Record* finish_record(std::string_view text, LineReader& lines, RecordSplitter& splitter) {
+  for (std::size_t row_bytes = 0; !splitter.add(text, lines.line());) {
+    if (!splitter.inside_quotes()) return nullptr;
+    row_bytes += text.size() + 1;
+    const std::optional<std::string_view> more = lines.next();
+    if (!more || row_bytes > kMostRowBytes) {
+      fail("{}, line {}: a quote opens here and is never closed.\n  Close it or remove it.", lines.path(),
+           splitter.record().line);
+    }
+    text = *more;
   }
-  if (splitter.inside_quotes()) {
-    fail("{}, line {}: a quote opens here and is never closed.\n  Close it or remove it.", lines.path(),
-         splitter.record().line);
+  return &splitter.record();
+}
+
+const Record* next_record(LineReader& lines, RecordSplitter& splitter) {
+  while (const std::optional<std::string_view> text = lines.next()) {
+    if (const Record* record = finish_record(*text, lines, splitter)) return record;
   }
   return nullptr;
 }

@@ -59,6 +59,8 @@ class RecordSplitter {
   bool inside_quotes_ = false;
 };
 
+/// The record that starts with `text`, the line just read. Null if it is empty or a comment.
+[[nodiscard]] const Record* finish_record(std::string_view text, LineReader& lines, RecordSplitter& splitter);
 /// Null at the end of the file; valid until the next call.
 [[nodiscard]] const Record* next_record(LineReader& lines, RecordSplitter& splitter);
 
