@@ -71,7 +71,7 @@ struct SolveCounts {
 /// The times that a fixed-step method visits, from `from` to `to`, with every requested time among them.
 [[nodiscard]] std::vector<double> time_grid(const SolveOptions& options);
 
-/// Moves each row of `x` along the field. No row's result depends on another's. Scratch space is up to ten times `x`.
+/// Moves each row of `x` along the field. No row's result depends on another's. Scratch space is about ten times `x`.
 SolveCounts solve(VelocityField& field, Rows<double> x, const SolveOptions& options = {});
 
 enum class Trace {
