@@ -62,6 +62,15 @@ enum class Prediction { velocity, data, noise };
 /// The regression target for `prediction`.
 [[nodiscard]] PathWeights target_weights(const GaussianPath& path, Prediction prediction, double t);
 
+/// wanted = state * x + known * y, for a prediction y at the point x.
+struct Conversion {
+  double state = 0;
+  double known = 1;
+};
+
+/// How any one prediction gives any other. Throws where it does not, as for the data from the noise at t = 0.
+[[nodiscard]] Conversion convert_prediction(const GaussianPath& path, Prediction known, Prediction wanted, double t);
+
 /// v(x, t) = state * x + output * network(input_scale * x, time).
 struct Readout {
   double time = 0;

@@ -27,12 +27,6 @@ Blend predicted_blend(const TwoTerms& terms, Prediction prediction) {
   }
 }
 
-/// wanted = state x + known y.
-struct Conversion {
-  double state = 0;
-  double known = 0;
-};
-
 /// Empty where x and the `known` quantity y do not determine `wanted`.
 std::optional<Conversion> convert_blend(const TwoTerms& terms, Blend known, Blend wanted) {
   const auto cross = [](Blend left, Blend right) { return left.noise * right.data - left.data * right.noise; };
@@ -104,6 +98,16 @@ PathWeights target_weights(const GaussianPath& path, Prediction prediction, doub
   const double spread = std::hypot(position.source, position.noise);
   if (spread == 0) fail("the path holds no noise to predict at t = {}.\n  Use an earlier time.", t);
   return {position.source / spread, 0, position.noise / spread};
+}
+
+Conversion convert_prediction(const GaussianPath& path, Prediction known, Prediction wanted, double t) {
+  const TwoTerms terms = unchecked_terms(path, path.schedule, Dual::variable(t));
+  if (known == wanted) return {};
+  if (const auto result = convert_blend(terms, predicted_blend(terms, known), predicted_blend(terms, wanted))) {
+    return *result;
+  }
+  fail("the {} does not determine the {} at t = {}.\n  Use a time strictly between 0 and 1.", prediction_name(known),
+       prediction_name(wanted), t);
 }
 
 Readout velocity_readout(const GaussianPath& path, Prediction prediction, const std::optional<Schedule>& new_schedule,

@@ -115,8 +115,8 @@ ScheduleValues Schedule::operator()(Dual t) const {
   if (!(t >= 0 && t <= 1)) fail("t = {} is outside the path.\n  Use a time from 0 to 1.", t.value);
   ScheduleValues values = formula_(t);
   if (t == 0 || t == 1) {  // Exact ends: a rounded zero would turn a singular conversion into a huge finite one.
-    values.a.value = 1 - t.value;
-    values.b.value = t.value;
+    const auto exact = [&](double rate) { return std::abs(rate) < 1e-14 * std::abs(t.derivative) ? 0 : rate; };
+    values = {{1 - t.value, exact(values.a.derivative)}, {t.value, exact(values.b.derivative)}};
   }
   return values;
 }
