@@ -1,0 +1,116 @@
+#include "couplings/assignment.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "couplings/assignment_kernels.hpp"
+
+namespace rectiflow {
+
+std::span<const std::uint32_t> Assignment::solve(const CostMatrix& costs, std::size_t optional) {
+  costs_ = &costs;
+  const std::size_t size = costs.cols();
+  filler_.assign(costs.stride(), HUGE_VALF);
+  std::fill_n(filler_.data() + size - optional, optional, 0.0F);
+  column_of_.assign(size, kNobody);
+  row_of_.assign(size, kNobody);
+  bids_.assign(costs.stride(), 0);
+  outbid_.reserve(size);
+  reached_.reserve(size);
+  if (size > 1) run_auction();
+  keep_tight_pairs();
+  for (std::uint32_t row = 0; row < size; ++row) {
+    if (column_of_[row] == kNobody) augment(row);
+  }
+  return {column_of_.data(), costs.rows()};
+}
+
+void Assignment::match(std::uint32_t row, std::uint32_t column) {
+  column_of_[row] = column;
+  row_of_[column] = row;
+}
+
+void Assignment::release(std::uint32_t row) {
+  if (column_of_[row] != kNobody) row_of_[column_of_[row]] = kNobody;
+  column_of_[row] = kNobody;
+}
+
+/// Large steps settle the prices of whole regions, and smaller ones the detail.
+void Assignment::run_auction() {
+  constexpr float kFirstStep = 0.05F;
+  constexpr float kShrink = 5;
+  for (float step = kFirstStep; step > 1e-7F; step /= kShrink) {
+    if (bid_until_settled(step) * 8 <= column_of_.size()) break;
+  }
+}
+
+/// Leaves each row within `step` of its best offer. Gives how many rows had to move.
+std::size_t Assignment::bid_until_settled(float step) {
+  bidders_.resize(column_of_.size());
+  std::iota(bidders_.begin(), bidders_.end(), 0);
+  std::size_t moved = 0;
+  for (std::size_t bids_left = 1000 * bidders_.size(); !bidders_.empty() && bidders_.size() <= bids_left;) {
+    bids_left -= bidders_.size();
+    outbid_.clear();
+    for (const std::uint32_t row : bidders_) {
+      const float* costs = costs_of(row);
+      const BestOffer offer = best_offer(costs, bids_);
+      const std::uint32_t held = column_of_[row];
+      if (held != kNobody && costs[held] + bids_[held] <= offer.total + step) continue;
+      release(row);
+      ++moved;
+      bids_[offer.column] += std::max(offer.runner_up - offer.total, step);
+      if (const std::uint32_t loser = row_of_[offer.column]; loser != kNobody) {
+        column_of_[loser] = kNobody;
+        outbid_.push_back(loser);
+      }
+      match(row, offer.column);
+    }
+    bidders_.swap(outbid_);
+  }
+  return moved;
+}
+
+/// Lowers each price until some row is indifferent to it, and keeps only the pairs that are then a best offer.
+void Assignment::keep_tight_pairs() {
+  const std::size_t size = column_of_.size();
+  prices_.assign(bids_.size(), -HUGE_VAL);
+  least_totals_.resize(size);
+  for (std::size_t row = 0; row < size; ++row) least_totals_[row] = least_total(costs_of(row), bids_, prices_.data());
+  std::fill(prices_.data() + size, prices_.data() + prices_.size(), 0.0);
+  for (std::uint32_t row = 0; row < size; ++row) {
+    const std::uint32_t held = column_of_[row];
+    if (held != kNobody && least_totals_[row] - costs_of(row)[held] < prices_[held]) release(row);
+  }
+  // A discount far below the rounding of a cost ends a search at a free column, when many are equally near.
+  for (std::size_t column = 0; column < size; ++column) {
+    if (row_of_[column] == kNobody) prices_[column] -= 0x1p-46 * (1 + std::abs(prices_[column]));
+  }
+}
+
+/// Dijkstra's search from a free row to the nearest free column, with lengths that the prices make non-negative.
+void Assignment::augment(std::uint32_t free_row) {
+  distances_.assign(prices_.size(), HUGE_VAL);
+  came_from_.resize(prices_.size());
+  reached_.clear();
+  std::uint32_t row = free_row;
+  std::uint32_t column = 0;
+  for (double offset = 0;;) {
+    column = relax_distances(costs_of(row), prices_, offset, row, distances_.data(), came_from_.data());
+    row = row_of_[column];
+    if (row == kNobody) break;
+    reached_.push_back({column, distances_[column], prices_[column]});
+    offset = distances_[column] - (costs_of(row)[column] + prices_[column]);
+    distances_[column] = prices_[column] = HUGE_VAL;  // Out of the search.
+  }
+  for (const Reached& step : reached_) prices_[step.column] = step.price + (distances_[column] - step.distance);
+  while (column != kNobody) {
+    row = static_cast<std::uint32_t>(came_from_[column]);
+    const std::uint32_t vacated = column_of_[row];
+    match(row, column);
+    column = vacated;
+  }
+}
+
+}  // namespace rectiflow

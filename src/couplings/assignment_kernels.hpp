@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+// Scans of one row of costs. Lengths are multiples of the panel width, and a total is a cost plus a price.
+namespace rectiflow {
+
+struct BestOffer {
+  std::uint32_t column;
+  float total;
+  float runner_up;
+};
+
+[[nodiscard]] BestOffer best_offer(const float* costs, std::span<const float> prices);
+
+/// Gives the least total, and raises each of `floors` to the price below which this row would prefer that column.
+double least_total(const float* costs, std::span<const float> prices, double* floors);
+
+/// One step of Dijkstra's search: shortens `distances` to `offset` plus the totals of `row` where that is less,
+/// notes `row` there, and gives the nearest column.
+[[nodiscard]] std::uint32_t relax_distances(const float* costs, std::span<const double> prices, double offset,
+                                            std::int64_t row, double* distances, std::int64_t* came_from);
+
+}  // namespace rectiflow

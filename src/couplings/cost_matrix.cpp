@@ -1,0 +1,55 @@
+#include "couplings/cost_matrix.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "core/fail.hpp"
+
+namespace rectiflow {
+namespace {
+
+double mean_magnitude(Rows<const double> points) {
+  const auto values = points.flat();
+  const auto magnitude = [](double value) { return std::abs(value); };
+  return std::transform_reduce(values.begin(), values.end(), 0.0, std::plus<>(), magnitude) / values.size();
+}
+
+/// Repeats `points`, in `unit`s, down `out`. Gives the largest norm.
+double round_points(Rows<const double> points, double unit, Rows<float> out) {
+  const double scale = 1 / unit;
+  float largest = 0;
+  for (std::size_t i = 0; i < out.rows(); ++i) {
+    const auto from = points.row(i % points.rows());
+    const auto to = out.row(i);
+    std::transform(from.begin(), from.end(), to.begin(), [&](double x) { return static_cast<float>(x * scale); });
+    largest = std::max(largest, std::transform_reduce(to.begin(), to.end(), to.begin(), 0.0F));
+  }
+  return std::sqrt(largest);
+}
+
+}  // namespace
+
+void CostMatrix::assign(Rows<const double> source, Rows<const double> target, std::size_t copies, GroundCost cost,
+                        Team& team) {
+  const double typical = (mean_magnitude(source) + mean_magnitude(target)) * std::sqrt(source.cols());
+  if (!std::isfinite(typical)) fail("coupling: sums of these numbers overflow.\n  Rescale the data.");
+  unit_ = std::isnormal(typical) ? typical : 1;
+  cols_ = target.rows() * copies;
+  const Rows<float> rounded_source = reshape(source_, source.rows(), source.cols());
+  const Rows<float> rounded_target = reshape(target_, cols_, target.cols());
+  squared_diameter_ =
+      std::pow(round_points(source, unit_, rounded_source) + round_points(target, unit_, rounded_target), 2);
+  panels_.assign(rounded_target);
+  values_ = reshape(storage_, source.rows(), panels_.size() * kPanelWidth);
+  each_block(team, [&](std::size_t /*block*/, std::size_t first, std::size_t end) {
+    const Rows<float> block = values_.slice(first, end - first);
+    squared_distances(rounded_source.slice(first, end - first), panels_, block);
+    if (cost == GroundCost::distance) {
+      for (float& value : block.flat()) value = std::sqrt(value);
+    }
+    for (std::size_t i = 0; i < block.rows(); ++i) std::fill_n(&block(i, 0) + cols_, stride() - cols_, HUGE_VALF);
+  });
+}
+
+}  // namespace rectiflow

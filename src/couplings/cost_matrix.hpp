@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "core/aligned.hpp"
+#include "core/team.hpp"
+#include "rectiflow/matrix.hpp"
+#include "simd/pairwise.hpp"
+
+namespace rectiflow {
+
+enum class GroundCost : std::uint8_t { squared_distance, distance };
+
+/// Shapes `storage` as a matrix with unspecified contents, and allocates only to grow.
+template <class Vector>
+Rows<typename Vector::value_type> reshape(Vector& storage, std::size_t rows, std::size_t cols) {
+  if (storage.size() < rows * cols) storage.resize(rows * cols);
+  return {storage.data(), rows, cols};
+}
+
+/// The f32 costs between two sets of points, in units that put a typical cost near 1.
+class CostMatrix {
+ public:
+  /// Rows are shared among threads in blocks of this height, whatever the number of threads.
+  static constexpr std::size_t kBlockRows = 192;
+
+  /// The columns are `copies` runs of the targets. The points must be centred.
+  void assign(Rows<const double> source, Rows<const double> target, std::size_t copies, GroundCost cost, Team& team);
+
+  [[nodiscard]] std::size_t rows() const { return values_.rows(); }
+  [[nodiscard]] std::size_t cols() const { return cols_; }
+  /// The columns, rounded up to whole panels. The padding holds infinity.
+  [[nodiscard]] std::size_t stride() const { return values_.cols(); }
+  [[nodiscard]] const float* row(std::size_t i) const { return values_.row(i).data(); }
+  /// The length that a cost of 1 stands for.
+  [[nodiscard]] double unit() const { return unit_; }
+  /// No squared distance exceeds this.
+  [[nodiscard]] double squared_diameter() const { return squared_diameter_; }
+
+  [[nodiscard]] std::size_t blocks() const { return divide_up(rows(), kBlockRows); }
+  /// Calls `work(block, first_row, end_row)` for each block.
+  template <class Work>
+  void each_block(Team& team, const Work& work) const {
+    team.each_task(blocks(), [&](std::size_t block, std::size_t /*lane*/) {
+      work(block, block * kBlockRows, std::min(rows(), (block + 1) * kBlockRows));
+    });
+  }
+
+ private:
+  std::vector<float> source_;
+  std::vector<float> target_;
+  Panels panels_;
+  AlignedVector<float> storage_;
+  Rows<float> values_;
+  std::size_t cols_ = 0;
+  double unit_ = 1;
+  double squared_diameter_ = 0;
+};
+
+}  // namespace rectiflow

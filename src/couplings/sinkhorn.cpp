@@ -1,0 +1,149 @@
+#include "couplings/sinkhorn.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "couplings/sinkhorn_kernels.hpp"
+
+namespace rectiflow {
+namespace {
+
+/// Over-relaxation: the mass to give a row or column that holds `mass` and should hold 1.
+/// For any overshoot up to 1 this lowers mass - log(mass), so every update still improves the dual objective.
+float overshot_mass(float mass, float overshoot) { return 1 + overshoot * (1 - mass) / std::max(mass, 1.0F); }
+
+/// Young's optimal over-relaxation, from the rate of convergence seen under the present one.
+float better_overshoot(double overshoot, double rate) {
+  constexpr double kMost = 0.95;
+  if (rate <= overshoot || rate >= 1) return static_cast<float>(overshoot);
+  const double plain_rate = std::pow((rate + overshoot) / (1 + overshoot), 2) / rate;
+  return static_cast<float>(std::min(2 / (1 + std::sqrt(std::max(1 - plain_rate, 0.0))) - 1, kMost));
+}
+
+}  // namespace
+
+SinkhornReport Sinkhorn::solve(const CostMatrix& costs, const SinkhornOptions& options, Team& team) {
+  constexpr double kCooling = 4;
+  constexpr double kStageTolerance = 0.03;
+  costs_ = &costs;
+  team_ = &team;
+  report_ = {};
+  overshoot_ = 0;
+  kernel_ = reshape(storage_, costs.rows(), costs.stride());
+  potentials_.assign(costs.stride(), 0);
+  column_scalings_.assign(costs.stride(), 0);
+  std::fill_n(column_scalings_.begin(), costs.cols(), 1.0F);
+
+  // Beyond these bounds the kernel, in f32, no longer changes.
+  const double goal = std::clamp(options.epsilon / costs.unit() / costs.unit(), 1e-30, 1e30);
+  // At the first epsilon no entry of the kernel is below e^-40.
+  const double stages = std::ceil(std::log(std::max(costs.squared_diameter() / 40 / goal, 1.0)) / std::log(kCooling));
+  for (auto stage = static_cast<int>(stages); stage >= 0; --stage) {
+    rebuild_kernel(goal * std::pow(kCooling, stage));
+    if (converge(stage == 0 ? options.tolerance : kStageTolerance, options.most_iterations)) continue;
+    fail<Error>(
+        "Sinkhorn did not reach a marginal error of {:g} at epsilon {:g}: after {} iterations it stood at {:.2g}, at "
+        "epsilon {:g}.\n  Raise epsilon (for a bridge, sigma) or the tolerance, or use exact transport.",
+        options.tolerance, options.epsilon, report_.iterations, report_.marginal_error,
+        options.epsilon * std::pow(kCooling, stage));
+  }
+  return report_;
+}
+
+bool Sinkhorn::converge(double tolerance, std::size_t most_iterations) {
+  constexpr std::size_t kRateWindow = 6;
+  double earlier_error = 0;
+  bool rows_exact = true;
+  for (std::size_t step = 0; report_.iterations < most_iterations; ++step) {
+    ++report_.iterations;
+    const double error = report_.marginal_error = scale_rows(rows_exact ? 0 : overshoot_);
+    if (error <= tolerance && rows_exact) return true;
+    rows_exact = error <= tolerance;
+    scale_columns(rows_exact ? 0 : overshoot_);
+    if (step % kRateWindow != 1) continue;
+    if (step > 1) overshoot_ = better_overshoot(overshoot_, std::pow(error / earlier_error, 1.0 / kRateWindow));
+    earlier_error = error;
+  }
+  return false;
+}
+
+void Sinkhorn::rebuild_kernel(double epsilon) {
+  for (std::size_t j = 0; j < costs_->cols(); ++j) {
+    potentials_[j] += static_cast<float>(epsilon_ * std::log(column_scalings_[j]));
+    column_scalings_[j] = 1;
+  }
+  epsilon_ = epsilon;
+  row_scalings_.assign(kernel_.rows(), 0);
+  const auto sharpness = static_cast<float>(std::numbers::log2e / epsilon);
+  costs_->each_block(*team_, [&](std::size_t /*block*/, std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i) gibbs_row(costs_->row(i), potentials_, sharpness, &kernel_(i, 0));
+  });
+}
+
+double Sinkhorn::scale_rows(float overshoot) {
+  const Rows<float> sums = reshape(column_sums_, costs_->blocks(), kernel_.cols());
+  costs_->each_block(*team_, [&](std::size_t block, std::size_t first, std::size_t end) {
+    float* block_sums = &sums(block, 0);
+    std::fill_n(block_sums, sums.cols(), 0.0F);
+    float dot = add_row_and_dot_next(&kernel_(first, 0), 0, block_sums, &kernel_(first, 0), column_scalings_);
+    for (std::size_t i = first; i < end; ++i) {
+      float& scaling = row_scalings_[i];
+      scaling = (scaling == 0 ? 1 : overshot_mass(scaling * dot, overshoot)) / dot;
+      const float* next = &kernel_(std::min(i + 1, end - 1), 0);
+      dot = add_row_and_dot_next(&kernel_(i, 0), scaling, block_sums, next, column_scalings_);
+    }
+  });
+  const auto total = sums.row(0);
+  for (std::size_t block = 1; block < sums.rows(); ++block) {
+    std::transform(total.begin(), total.end(), sums.row(block).begin(), total.begin(), std::plus<>());
+  }
+  const double share = static_cast<double>(costs_->rows()) / costs_->cols();
+  double error = 0;
+  for (std::size_t j = 0; j < costs_->cols(); ++j) error += std::abs(total[j] * column_scalings_[j] - share);
+  return error / costs_->rows();
+}
+
+void Sinkhorn::scale_columns(float overshoot) {
+  constexpr float kWidest = 1e6F;  // Keeps the kernel's floor of 2^-70 negligible.
+  const float share = static_cast<float>(costs_->rows()) / costs_->cols();
+  std::size_t strays = 0;
+  for (std::size_t j = 0; j < costs_->cols(); ++j) {
+    const float exact = share / column_sums_[j];
+    const float scaling = column_scalings_[j] = exact * overshot_mass(column_scalings_[j] / exact, overshoot);
+    strays += std::max(scaling, 1 / scaling) > kWidest ? 1 : 0;
+  }
+  if (strays > 0) rebuild_kernel(epsilon_);
+}
+
+std::size_t Sinkhorn::draw(std::size_t row, double quantile) const {
+  const auto mass = [&](std::size_t first, std::size_t count) {
+    const float* entries = &kernel_(row, first);
+    return std::transform_reduce(entries, entries + count, &column_scalings_[first], 0.0F);
+  };
+  // Whole panels first, then single columns. What rounding leaves over goes to the last column that has real mass.
+  double left = quantile / row_scalings_[row];
+  const double negligible = 1e-9 / row_scalings_[row];
+  std::size_t first = 0;
+  std::size_t end = costs_->cols();
+  for (const std::size_t width : {kPanelWidth, std::size_t{1}}) {
+    std::size_t chosen = first;
+    double left_at_chosen = left;
+    for (std::size_t j = first; j < end && left >= 0; j += width) {
+      const double here = mass(j, width);
+      if (here > negligible * width) {
+        chosen = j;
+        left_at_chosen = left;
+      }
+      left -= here;
+    }
+    first = chosen;
+    end = std::min(end, first + width);
+    left = left_at_chosen;
+  }
+  return first;
+}
+
+}  // namespace rectiflow

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/aligned.hpp"
+#include "core/team.hpp"
+#include "couplings/cost_matrix.hpp"
+#include "rectiflow/coupling.hpp"
+
+namespace rectiflow {
+
+/// Entropic transport between uniform weights. The plan is u_i K_ij v_j / rows, with K = exp((g_j - C_ij) / epsilon)
+/// up to a factor for each row. The potentials g take over the scalings v whenever those grow or epsilon falls, so K
+/// stays in range and an iteration needs no exponential.
+class Sinkhorn {
+ public:
+  /// `options.epsilon` is in the points' own units.
+  SinkhornReport solve(const CostMatrix& costs, const SinkhornOptions& options, Team& team);
+  /// The column at `quantile` of one row of the plan.
+  [[nodiscard]] std::size_t draw(std::size_t row, double quantile) const;
+
+ private:
+  /// Iterates until the marginal error is within `tolerance`, and says whether it got there.
+  bool converge(double tolerance, std::size_t most_iterations);
+  void rebuild_kernel(double epsilon);
+  /// Rescales the rows, and gives the marginal error of the columns after that.
+  double scale_rows(float overshoot);
+  void scale_columns(float overshoot);
+
+  const CostMatrix* costs_ = nullptr;
+  Team* team_ = nullptr;
+  SinkhornReport report_;
+  double epsilon_ = 1;
+  float overshoot_ = 0;
+  AlignedVector<float> storage_;
+  Rows<float> kernel_;
+  AlignedVector<float> potentials_;
+  /// Zero until a row has been scaled against the present kernel.
+  std::vector<float> row_scalings_;
+  AlignedVector<float> column_scalings_;
+  /// The sums over i of u_i K_ij for each block of rows. The first row ends up holding the total.
+  AlignedVector<float> column_sums_;
+};
+
+}  // namespace rectiflow
