@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+#include "core/fail.hpp"
+#include "rectiflow/data.hpp"
+
+namespace rectiflow {
+
+/// An array that `shared_inputs` in inputs.py has written, so that both sides work on the same numbers.
+inline Data shared_input(const std::string& name) {
+  const char* folder = std::getenv("RECTIFLOW_BENCH_INPUTS");
+  if (folder == nullptr) fail("this benchmark has no inputs.\n  Run it through the Python file of the same name.");
+  return read_data(std::string(folder) + "/" + name + ".npy");
+}
+
+inline double shared_number(const std::string& name) { return shared_input(name).values.to_matrix()(0, 0); }
+
+}  // namespace rectiflow
