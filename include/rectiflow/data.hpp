@@ -27,7 +27,8 @@ struct Data {
 };
 
 /// Reads delimited text (gzipped or not), maps a `.npy` array, or draws `builtin:NAME[:ROWS]`.
-[[nodiscard]] Data read_data(const std::string& source);
+/// Large text is parsed by `threads` threads; 0 means one for each core.
+[[nodiscard]] Data read_data(const std::string& source, std::size_t threads = 0);
 [[nodiscard]] Data make_data(Matrix values, std::vector<std::string> columns = {}, std::string name = "the data");
 
 /// Row i belongs to `classes[index[i]]`. Classes are sorted, by value if all are numbers.

@@ -11,9 +11,9 @@
 
 namespace rectiflow {
 
-Data read_data(const std::string& source) {
+Data read_data(const std::string& source, std::size_t threads) {
   if (source.starts_with(kBuiltinPrefix)) return draw_builtin(source);
-  return is_npy(source) ? read_npy(source) : read_numeric_table(source);
+  return is_npy(source) ? read_npy(source) : read_numeric_table(source, threads);
 }
 
 Data make_data(Matrix values, std::vector<std::string> columns, std::string name) {

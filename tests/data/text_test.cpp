@@ -61,6 +61,7 @@ TEST_F(TextTest, EveryWayOfSavingATableReadsTheSame) {
            "x,y,\n1.5,-2,\n3,4000.25,\n0.5,6,\n",
            "x,y\n1.5,-2,\n3,4000.25\n0.5,6,,\n",
            "sep=:\nx:y\n1.5:-2\n3:4000.25\n0.5:6\n",
+           " x y\n0 1.5 -2\n1 3 4000.25\n2 0.5 6\n",
            "# x y\n1.5 -2\n3 4000.25\n0.5 6\n",
            "# made today\n# x,y\n1.5,-2\n3,4000.25\n0.5,6\n",
            ",x,y\n7,1.5,-2\n1,3,4000.25\n2,0.5,6\n",
@@ -92,6 +93,7 @@ TEST_F(TextTest, WhatIsLeftOutOrAssumedIsNoted) {
   EXPECT_THAT(parse(",x\n0,1.5\n").notes, ElementsAre(HasSubstr("index")));
   EXPECT_THAT(parse("Survey\nx,y\n1,2\n").notes, ElementsAre(HasSubstr("1 line of text")));
   EXPECT_THAT(parse("x\n1,5\n2,25\n").notes, ElementsAre(HasSubstr("decimal commas")));
+  EXPECT_THAT(parse("1,5\n2,25\n").notes, ElementsAre(HasSubstr("read as two columns")));
   EXPECT_THAT(parse("0,1\n1.5,2.0\n").notes, ElementsAre(HasSubstr("column names")));
   EXPECT_THAT(parse("x\n1\n\"\"\n2\n\n").notes, ElementsAre(HasSubstr("1 line with no value")));
   expect_table("x\n1,5\n2\n", {{1.5}, {2}}, {"x"});
@@ -159,6 +161,20 @@ TEST_F(TextTest, FilesWithoutATableSayWhy) {
 TEST_F(TextTest, LinesAreCountedAcrossChunks) {
   // Five bytes a line put a chunk's end at every place in a line, between CR and LF too.
   expect_refusal(repeated("1,2\r\n", 100'000) + "3,x\r\n", "line 100001, column 2");
+}
+
+TEST_F(TextTest, PlainAndSpelledRowsKeepTheirOrderOnAnyNumberOfThreads) {
+  Matrix expected(150'000, 2, 1234.5);
+  std::string text = ";x;y\n";
+  for (std::size_t i = 0; i < expected.rows(); ++i) {
+    expected(i, 0) = i;
+    // This index spans pieces, and its lines look like rows.
+    text += i == 70'000 ? fmt::format("\"{}\"", repeated("0;0;0\n", 20'000)) : "0";
+    text += fmt::format(";{};{}\n", i, i % 9001 == 0 ? "1.234,5\n" : "1234,5");
+  }
+  for (const std::size_t threads : {1, 3}) {
+    EXPECT_EQ(largest_difference(read_data(write("t.csv", text), threads).values, expected), 0);
+  }
 }
 
 TEST_F(TextTest, VeryWideRowsAreRead) {

@@ -79,26 +79,6 @@ std::optional<double> parse_number(std::string_view cell, Decimal decimal) {
   return parse_spelled_number(cell, decimal);
 }
 
-bool parse_plain_row(std::string_view line, char separator, std::size_t skip, std::span<double> row) {
-  const char* next = line.data();
-  const char* const end = next + line.size();
-  const auto take = [&](char expected) {
-    const bool found = next != end && *next == expected;
-    if (found) ++next;
-    return found;
-  };
-  for (std::size_t j = 0; j < skip + row.size(); ++j) {
-    while (take(' ')) continue;
-    const bool quoted = take('"');
-    double& value = row[j < skip ? 0 : j - skip];
-    const auto [stop, error] = std::from_chars(next, end, value);
-    if (error != std::errc{} || !std::isfinite(value)) return false;
-    next = stop;
-    if ((quoted && !take('"')) || (!take(separator) && next != end)) return false;
-  }
-  return next == end;
-}
-
 bool is_missing(std::string_view cell) {
   static constexpr std::array<std::string_view, 18> kSpellings{
       "",  "na", "n/a",  "nan",     "null",    "none",  "<na>",  "?",      ".",

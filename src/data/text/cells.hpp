@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -13,10 +12,6 @@ enum class Decimal { unknown, point, comma };
 
 /// The nearest double, which for "nan", "inf" and "1e999" is not finite.
 [[nodiscard]] std::optional<double> parse_number(std::string_view cell, Decimal decimal);
-
-/// Reads a line of finite numbers with decimal points in one scan, dropping the first `skip`. False for any other
-/// line, even a valid one. This is several times as fast as splitting the line into cells first.
-[[nodiscard]] bool parse_plain_row(std::string_view line, char separator, std::size_t skip, std::span<double> row);
 
 /// Whether a cell is empty, or a usual spelling of a missing value such as NA, null, ? or #N/A.
 [[nodiscard]] bool is_missing(std::string_view cell);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <compare>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -15,7 +14,7 @@ namespace {
 constexpr std::array<std::pair<char, std::string_view>, 5> kSeparators{
     {{'\t', "tabs"}, {',', "commas"}, {';', "semicolons"}, {'|', "pipes"}, {' ', "spaces"}}};
 
-/// How well a separator explains some lines; the members are in order of weight.
+/// How well a separator explains some lines.
 struct SeparatorFit {
   /// Rows of nothing but numbers: those with several, then all.
   std::size_t wide_numeric_rows = 0;
@@ -24,7 +23,9 @@ struct SeparatorFit {
   std::size_t numeric_bytes = 0;
   std::size_t wide_rows = 0;
 
-  auto operator<=>(const SeparatorFit&) const = default;
+  [[nodiscard]] std::array<std::size_t, 4> rank() const {
+    return {wide_numeric_rows, numeric_rows, numeric_bytes, wide_rows};
+  }
 };
 
 SeparatorFit fit_of(std::span<const Record> records) {
@@ -92,7 +93,7 @@ char find_separator(std::span<const std::string> lines) {
     const auto uses = [mark = separator](const std::string& line) { return line.find(mark) != std::string::npos; };
     if (separator != kSingleColumn && std::none_of(lines.begin(), lines.end(), uses)) continue;
     const SeparatorFit fit = fit_of(split_lines(lines, separator));
-    if (fit <= best_fit) continue;
+    if (fit.rank() <= best_fit.rank()) continue;
     best = separator;
     best_fit = fit;
   }

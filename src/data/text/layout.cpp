@@ -77,11 +77,12 @@ bool is_numbered_header(const Record& first, Records rows) {
   return skip == 1 || std::all_of(rows.begin(), rows.end(), has_fraction);
 }
 
-/// R's write.table starts each row with its name or number, and gives that column no cell in the header.
+/// Between spaces, R and pandas start each row with its name or number, and give that column no cell in the header.
 bool has_row_names(Records rows) {
   constexpr std::size_t kConvincing = 3;
   if (rows.size() < kConvincing) return false;
-  return counts_from(1, rows.size(), [&](std::size_t i) { return rows[i][0]; }) ||
+  const auto name_at = [&](std::size_t i) { return rows[i][0]; };
+  return counts_from(0, rows.size(), name_at) || counts_from(1, rows.size(), name_at) ||
          std::none_of(rows.begin(), rows.end(), [](const Record& row) { return is_numeric(row[0]); });
 }
 
@@ -145,6 +146,10 @@ TableLayout find_layout(std::span<const std::string> lines, std::string_view pat
   layout.decimal = find_decimal(rows, layout.separator, path);
   if (layout.width == 1 && layout.decimal == Decimal::comma) {
     layout.notes.push_back(fmt::format("{}: read as one column with decimal commas. If it has two, name both.", path));
+  }
+  const auto could_be_decimal = [&](const Record& row) { return parse_number(lines[row.line - 1], Decimal::comma); };
+  if (layout.separator == ',' && layout.names.empty() && std::all_of(rows.begin(), rows.end(), could_be_decimal)) {
+    layout.notes.push_back(fmt::format("{}: read as two columns. If it is one with decimal commas, name it.", path));
   }
   return layout;
 }

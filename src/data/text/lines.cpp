@@ -22,15 +22,25 @@ bool LineReader::compressed() const { return gzdirect(file_.get()) == 0; }
 
 std::optional<std::string_view> LineReader::next() {
   const std::optional<std::string_view> text = line_at(0);
-  if (text) {
-    unread_ += text->size() + 1;
-    ++line_;
-  }
+  if (text) skip(1, text->size() + 1);
   return text;
 }
 
+void LineReader::skip(std::size_t lines, std::size_t bytes) {
+  line_ += lines;
+  unread_ += bytes;
+  position_ += bytes;
+}
+
+std::string_view LineReader::peek_block(std::size_t bytes) {
+  while (buffer_.size() - unread_ < bytes && refill()) continue;
+  if (!line_at(0)) return {};
+  const std::string_view rest = std::string_view(buffer_).substr(unread_);
+  return rest.substr(0, rest.rfind('\n') + 1);
+}
+
 std::vector<std::string> LineReader::peek(std::size_t count) {
-  constexpr std::size_t kEnoughBytes = 1 << 15;
+  constexpr std::size_t kEnoughBytes = 1 << 18;
   constexpr std::size_t kEnoughLines = 20;
   std::vector<std::string> lines;
   for (std::size_t ahead = 0; lines.size() < count; ahead += lines.back().size() + 1) {

@@ -23,7 +23,13 @@ class LineReader {
   [[nodiscard]] std::optional<std::string_view> next();
   /// The coming lines, left unread: `count` of them, or fewer if the file ends or they are very long.
   [[nodiscard]] std::vector<std::string> peek(std::size_t count);
+  /// The coming lines with their line feeds, left unread: about `bytes` of them. Empty at the end of the file.
+  [[nodiscard]] std::string_view peek_block(std::size_t bytes);
+  /// Passes over lines that were peeked at.
+  void skip(std::size_t lines, std::size_t bytes);
 
+  /// The bytes passed so far, with each line end as one.
+  [[nodiscard]] std::size_t position() const { return position_; }
   /// The number of the line that `next` gave last, from 1.
   [[nodiscard]] std::size_t line() const { return line_; }
   [[nodiscard]] const std::string& path() const { return path_; }
@@ -39,6 +45,7 @@ class LineReader {
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;
   std::string buffer_;
   std::size_t unread_ = 0;
+  std::size_t position_ = 0;
   std::size_t line_ = 0;
   bool after_return_ = false;
 };

@@ -1,46 +1,18 @@
 #include "data/text/numeric_table.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
-#include <utility>
 
 #include "core/fail.hpp"
+#include "core/team.hpp"
+#include "data/growing_rows.hpp"
 #include "data/text/dialect.hpp"
 #include "data/text/layout.hpp"
+#include "data/text/plain_rows.hpp"
 #include "data/words.hpp"
 
 namespace rectiflow {
 namespace {
-
-/// Unlike a vector, this grows by `realloc`, which remaps a large block and so never holds the numbers twice.
-class GrowingRows {
- public:
-  explicit GrowingRows(std::size_t cols) : cols_(cols) {}
-  GrowingRows(const GrowingRows&) = delete;
-  GrowingRows& operator=(const GrowingRows&) = delete;
-  ~GrowingRows() { std::free(values_); }
-
-  /// Room for the next row, which counts once `keep_row` is called. Empty when memory runs out.
-  std::span<double> next_row() {
-    if (rows_ == capacity_) {
-      const std::size_t capacity = capacity_ + capacity_ / 2 + 1;
-      void* grown = std::realloc(values_, capacity * cols_ * sizeof(double));
-      if (grown == nullptr) return {};
-      values_ = static_cast<double*>(grown);
-      capacity_ = capacity;
-    }
-    return {values_ + rows_ * cols_, cols_};
-  }
-  void keep_row() { ++rows_; }
-  [[nodiscard]] Rows<const double> view() const { return {values_, rows_, cols_}; }
-
- private:
-  double* values_ = nullptr;
-  std::size_t rows_ = 0;
-  std::size_t capacity_ = 0;
-  std::size_t cols_;
-};
 
 class NumericTableReader {
  public:
@@ -50,23 +22,16 @@ class NumericTableReader {
         splitter_(layout_.separator),
         values_(std::make_shared<GrowingRows>(layout_.width - layout_.first_column)) {}
 
-  Data read() {
-    std::size_t last_row_line = 0;
-    while (const std::optional<std::string_view> text = lines_.next()) {
-      if (!add_plain(*text)) {
-        const Record* record = finish_record(*text, lines_, splitter_);
-        if (record == nullptr || record->line < layout_.first_line) continue;
-        add(*record);
-      }
-      values_->keep_row();
-      last_row_line = lines_.line();
-    }
+  Data read(std::size_t threads) {
+    while (lines_.line() + 1 < layout_.first_line) add_line();
+    Team team(threads);
+    while (add_block(team)) continue;
     if (rows() == 0) {
       fail("{}: {}.\n  Give a file with one row of numbers on each line.", path(),
            layout_.width == 0 ? "the file is empty" : "the file has a header but no rows");
     }
     // In one column, an empty line may have been a missing value.
-    if (const std::size_t gaps = last_row_line + 1 - layout_.first_line - rows(); gaps > 0 && layout_.width == 1) {
+    if (const std::size_t gaps = last_row_line_ + 1 - layout_.first_line - rows(); gaps > 0 && layout_.width == 1) {
       layout_.notes.push_back(fmt::format("{}: left out {} with no value.", path(), counted(gaps, "line")));
     }
     return {.name = path(),
@@ -79,39 +44,56 @@ class NumericTableReader {
 
  private:
   static constexpr std::size_t kSampleLines = 1000;
+  static constexpr std::size_t kBlockBytes = 1 << 20;
+  static constexpr std::size_t kPieceBytes = 1 << 15;
 
   [[nodiscard]] const std::string& path() const { return lines_.path(); }
   [[nodiscard]] std::size_t rows() const { return values_->view().rows(); }
 
-  std::span<double> next_row() {
-    const std::span<double> row = values_->next_row();
-    if (row.empty()) {
-      fail<Error>("{}, line {}: memory ran out.\n  Use fewer rows, or a .npy file of float32.", path(), lines_.line());
+  /// Threads read the plain lines at the start of each piece of a block; the rest are then read in order.
+  bool add_block(Team& team) {
+    const std::string_view block = lines_.peek_block(kBlockBytes);
+    if (block.empty()) return false;
+    std::vector<std::size_t> cuts{0};
+    while (cuts.back() < block.size()) {
+      cuts.push_back(block.find('\n', std::min(cuts.back() + kPieceBytes, block.size() - 1)) + 1);
     }
-    return row;
+    pieces_.resize(cuts.size() - 1);
+    team.each_task(pieces_.size(), [&](std::size_t i, std::size_t /*lane*/) {
+      read_plain_rows(block.substr(cuts[i], cuts[i + 1] - cuts[i]), layout_, pieces_[i]);
+    });
+    const std::size_t start = lines_.position();
+    for (std::size_t i = 0; i < pieces_.size(); ++i) {
+      // A piece that starts inside a quoted cell is of no use.
+      if (lines_.position() == start + cuts[i]) add_plain(pieces_[i]);
+      while (lines_.position() < start + cuts[i + 1]) add_line();
+    }
+    return true;
   }
 
-  /// The quick way, for the lines that make up nearly every file. `add` reads or refuses the others.
-  bool add_plain(std::string_view text) {
-    if (layout_.width == 0 || lines_.line() < layout_.first_line) return false;
-    if (layout_.decimal != Decimal::point && text.find('.') != std::string_view::npos) return false;
-    if (layout_.decimal == Decimal::comma && layout_.separator != ',') {
-      with_points_.resize(text.size());
-      std::replace_copy(text.begin(), text.end(), with_points_.begin(), ',', '.');
-      text = with_points_;
-    }
-    return parse_plain_row(text, layout_.separator, layout_.first_column, next_row());
+  void add_plain(const PlainRows& plain) {
+    lines_.skip(plain.lines, plain.bytes);
+    if (plain.lines > 0) append(plain.values);
   }
 
-  void add(const Record& record) {
-    if (record.size() < layout_.width || record.width() > layout_.width) refuse_ragged(record);
-    if (layout_.decimal == Decimal::unknown) layout_.decimal = find_decimal({&record, 1}, layout_.separator, path());
-    for (std::size_t column = layout_.first_column; double& stored : next_row()) {
-      const std::optional<double> value = parse_number(record[column], layout_.decimal);
-      if (!value || !std::isfinite(*value)) refuse_cell(record, column);
-      stored = *value;
-      ++column;
+  void add_line() {
+    const Record* record = finish_record(lines_.next().value_or(""), lines_, splitter_);
+    if (record == nullptr || record->line < layout_.first_line) return;
+    if (record->size() < layout_.width || record->width() > layout_.width) refuse_ragged(*record);
+    if (layout_.decimal == Decimal::unknown) layout_.decimal = find_decimal({record, 1}, layout_.separator, path());
+    row_.clear();
+    for (std::size_t j = layout_.first_column; j < layout_.width; ++j) {
+      const std::optional<double> value = parse_number((*record)[j], layout_.decimal);
+      if (!value || !std::isfinite(*value)) refuse_cell(*record, j);
+      row_.push_back(*value);
     }
+    append(row_);
+  }
+
+  void append(std::span<const double> values) {
+    last_row_line_ = lines_.line();
+    if (values_->append(values)) return;
+    fail<Error>("{}, line {}: memory ran out.\n  Use fewer rows, or a .npy file of float32.", path(), lines_.line());
   }
 
   [[noreturn]] void refuse_ragged(const Record& record) const {
@@ -179,12 +161,14 @@ class NumericTableReader {
   LineReader lines_;
   TableLayout layout_;
   RecordSplitter splitter_;
-  std::string with_points_;
+  std::vector<PlainRows> pieces_;
+  std::vector<double> row_;
+  std::size_t last_row_line_ = 0;
   std::shared_ptr<GrowingRows> values_;
 };
 
 }  // namespace
 
-Data read_numeric_table(const std::string& path) { return NumericTableReader(path).read(); }
+Data read_numeric_table(const std::string& path, std::size_t threads) { return NumericTableReader(path).read(threads); }
 
 }  // namespace rectiflow

@@ -7,6 +7,6 @@
 namespace rectiflow {
 
 /// Reads delimited text in which every cell is a finite number, in one pass.
-[[nodiscard]] Data read_numeric_table(const std::string& path);
+[[nodiscard]] Data read_numeric_table(const std::string& path, std::size_t threads);
 
 }  // namespace rectiflow
