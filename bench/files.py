@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pandas as pd  # type: ignore[import-untyped]
 from harness import duration, library_timing, print_table, seconds_per_call, verdict
 
 REPEATS = {"read": 5, "write": 1}
