@@ -1,10 +1,9 @@
 #include "couplings/assignment.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
-
-#include "couplings/assignment_kernels.hpp"
 
 namespace rectiflow {
 
@@ -18,7 +17,7 @@ std::span<const std::uint32_t> Assignment::solve(const CostMatrix& costs, std::s
   bids_.assign(costs.stride(), 0);
   outbid_.reserve(size);
   reached_.reserve(size);
-  if (size > 1) run_auction();
+  run_auction();
   keep_tight_pairs();
   for (std::uint32_t row = 0; row < size; ++row) {
     if (column_of_[row] == kNobody) augment(row);
@@ -38,38 +37,49 @@ void Assignment::release(std::uint32_t row) {
 
 /// Large steps settle the prices of whole regions, and smaller ones the detail.
 void Assignment::run_auction() {
-  constexpr float kFirstStep = 0.05F;
-  constexpr float kShrink = 5;
-  for (float step = kFirstStep; step > 1e-7F; step /= kShrink) {
-    if (bid_until_settled(step) * 8 <= column_of_.size()) break;
-  }
+  constexpr float kShrink = 4;
+  const auto first_step = static_cast<float>(costs_->squared_diameter() / 100);
+  const float last_step = 0.1F / column_of_.size();
+  for (float step = first_step; step > last_step; step /= kShrink) bid_until_settled(step);
+  bid_until_settled(last_step);
 }
 
-/// Leaves each row within `step` of its best offer. Gives how many rows had to move.
-std::size_t Assignment::bid_until_settled(float step) {
+/// Leaves all but a few rows within `step` of their best offers. The last few would take the most bids.
+void Assignment::bid_until_settled(float step) {
+  constexpr std::size_t kStragglers = 4;
+  constexpr std::size_t kMostBidsPerRow = 300;
+  constexpr std::size_t kBatch = 8;
   bidders_.resize(column_of_.size());
   std::iota(bidders_.begin(), bidders_.end(), 0);
-  std::size_t moved = 0;
-  for (std::size_t bids_left = 1000 * bidders_.size(); !bidders_.empty() && bidders_.size() <= bids_left;) {
-    bids_left -= bidders_.size();
+  std::array<const float*, kBatch> rows;
+  std::array<BestOffer, kBatch> offers;
+  for (std::size_t bids = 0; bidders_.size() > kStragglers && bids < kMostBidsPerRow * column_of_.size();) {
+    bids += bidders_.size();
     outbid_.clear();
-    for (const std::uint32_t row : bidders_) {
-      const float* costs = costs_of(row);
-      const BestOffer offer = best_offer(costs, bids_);
-      const std::uint32_t held = column_of_[row];
-      if (held != kNobody && costs[held] + bids_[held] <= offer.total + step) continue;
-      release(row);
-      ++moved;
-      bids_[offer.column] += std::max(offer.runner_up - offer.total, step);
-      if (const std::uint32_t loser = row_of_[offer.column]; loser != kNobody) {
-        column_of_[loser] = kNobody;
-        outbid_.push_back(loser);
-      }
-      match(row, offer.column);
+    for (std::size_t first = 0; first < bidders_.size(); first += kBatch) {
+      const std::size_t count = std::min(kBatch, bidders_.size() - first);
+      for (std::size_t i = 0; i < count; ++i) rows[i] = costs_of(bidders_[first + i]);
+      best_offers({rows.data(), count}, bids_, offers.data());
+      for (std::size_t i = 0; i < count; ++i) bid(bidders_[first + i], offers[i], step);
     }
     bidders_.swap(outbid_);
   }
-  return moved;
+}
+
+/// Prices may have risen since `offer` was found.
+void Assignment::bid(std::uint32_t row, BestOffer offer, float step) {
+  const float* costs = costs_of(row);
+  const auto total = [&](std::uint32_t column) { return costs[column] + bids_[column]; };
+  if (total(offer.column) > offer.runner_up) best_offers({&costs, 1}, bids_, &offer);
+  step = std::max(step, 0x1p-21F * total(offer.column));  // A smaller rise would be lost to rounding.
+  if (column_of_[row] != kNobody && total(column_of_[row]) <= total(offer.column) + step) return;
+  release(row);
+  bids_[offer.column] += std::max(offer.runner_up - total(offer.column), step);
+  if (const std::uint32_t loser = row_of_[offer.column]; loser != kNobody) {
+    column_of_[loser] = kNobody;
+    outbid_.push_back(loser);
+  }
+  match(row, offer.column);
 }
 
 /// Lowers each price until some row is indifferent to it, and keeps only the pairs that are then a best offer.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/aligned.hpp"
+#include "couplings/assignment_kernels.hpp"
 #include "couplings/cost_matrix.hpp"
 
 namespace rectiflow {
@@ -27,7 +28,8 @@ class Assignment {
   void match(std::uint32_t row, std::uint32_t column);
   void release(std::uint32_t row);
   void run_auction();
-  std::size_t bid_until_settled(float step);
+  void bid_until_settled(float step);
+  void bid(std::uint32_t row, BestOffer offer, float step);
   void keep_tight_pairs();
   void augment(std::uint32_t free_row);
 

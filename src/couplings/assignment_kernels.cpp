@@ -1,6 +1,9 @@
 #include "couplings/assignment_kernels.hpp"
 
-#include <cmath>
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+#include <limits>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "couplings/assignment_kernels.cpp"
@@ -10,6 +13,11 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace rectiflow::HWY_NAMESPACE {
+
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> highest() {
+  return hn::Set(Tag(), std::numeric_limits<hn::TFromD<Tag>>::max());
+}
 
 /// The two least values that each lane has seen, and where the least was.
 template <class Tag>
@@ -28,7 +36,7 @@ struct Podium {
   /// The least of the best values, in every lane.
   [[nodiscard]] HWY_INLINE Value winner() const { return hn::MinOfLanes(Tag(), best); }
   [[nodiscard]] HWY_INLINE Value place_of(Value value) const {
-    return hn::MinOfLanes(Tag(), hn::IfThenElse(best == value, place, hn::Set(Tag(), HUGE_VALF)));
+    return hn::MinOfLanes(Tag(), hn::IfThenElse(best == value, place, highest<Tag>()));
   }
 };
 
@@ -37,10 +45,9 @@ template <class Tag, class ValueAt>
 HWY_INLINE Podium<Tag> rank(std::size_t count, const ValueAt& value_at) {
   constexpr std::size_t kStep = hn::MaxLanes(Tag());
   const auto step = hn::Set(Tag(), kStep);
-  const auto infinity = hn::Set(Tag(), HUGE_VALF);
-  Podium<Tag> even{infinity, infinity, infinity};
-  Podium<Tag> odd = even;
   auto where = hn::Iota(Tag(), 0);
+  Podium<Tag> even{highest<Tag>(), highest<Tag>(), where};
+  Podium<Tag> odd = even;
   for (std::size_t j = 0; j < count; j += 2 * kStep, where = where + (step + step)) {
     even.enter(value_at(j), where);
     odd.enter(value_at(j + kStep), where);
@@ -50,13 +57,19 @@ HWY_INLINE Podium<Tag> rank(std::size_t count, const ValueAt& value_at) {
   return even;
 }
 
-BestOffer find_best_offer(const float* costs, std::span<const float> prices) {
-  const auto podium = rank<FloatTag>(
-      prices.size(), [=](std::size_t j) HWY_ATTR { return load_whole(costs + j) + load_whole(&prices[j]); });
-  const Real total = podium.winner();
-  const Real column = podium.place_of(total);
-  return {static_cast<std::uint32_t>(hn::GetLane(column)), hn::GetLane(total),
-          lane_min(hn::IfThenElse(podium.place == column, podium.second, podium.best))};
+void find_best_offers(std::span<const float* const> rows, std::span<const float> prices, BestOffer* offers) {
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const float* costs = rows[i];
+    const float* next = rows[std::min(i + 1, rows.size() - 1)];
+    // No total is negative, so their bits are in the same order, and more ports compare integers.
+    const auto podium = rank<IntTag>(prices.size(), [=](std::size_t j) HWY_ATTR {
+      hwy::Prefetch(next + j);
+      return hn::BitCast(IntTag(), load_whole(costs + j) + load_whole(&prices[j]));
+    });
+    const auto column = podium.place_of(podium.winner());
+    const auto others = hn::IfThenElse(podium.place == column, podium.second, podium.best);
+    offers[i] = {static_cast<std::uint32_t>(hn::GetLane(column)), lane_min(hn::BitCast(FloatTag(), others))};
+  }
 }
 
 double find_least_total(const float* costs, std::span<const float> prices, double* floors) {
@@ -90,12 +103,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace rectiflow {
 
-HWY_EXPORT(find_best_offer);
+HWY_EXPORT(find_best_offers);
 HWY_EXPORT(find_least_total);
 HWY_EXPORT(relax_row);
 
-BestOffer best_offer(const float* costs, std::span<const float> prices) {
-  return HWY_DYNAMIC_DISPATCH(find_best_offer)(costs, prices);
+void best_offers(std::span<const float* const> rows, std::span<const float> prices, BestOffer* offers) {
+  HWY_DYNAMIC_DISPATCH(find_best_offers)(rows, prices, offers);
 }
 
 double least_total(const float* costs, std::span<const float> prices, double* floors) {

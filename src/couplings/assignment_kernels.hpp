@@ -9,11 +9,12 @@ namespace rectiflow {
 
 struct BestOffer {
   std::uint32_t column;
-  float total;
+  /// The least total of any other column.
   float runner_up;
 };
 
-[[nodiscard]] BestOffer best_offer(const float* costs, std::span<const float> prices);
+/// Several rows at once, so that one row's scan overlaps the slow reduction of the row before.
+void best_offers(std::span<const float* const> rows, std::span<const float> prices, BestOffer* offers);
 
 /// Gives the least total, and raises each of `floors` to the price below which this row would prefer that column.
 double least_total(const float* costs, std::span<const float> prices, double* floors);

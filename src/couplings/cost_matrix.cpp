@@ -36,12 +36,12 @@ void CostMatrix::assign(Rows<const double> source, Rows<const double> target, st
   if (!std::isfinite(typical)) fail("coupling: sums of these numbers overflow.\n  Rescale the data.");
   unit_ = std::isnormal(typical) ? typical : 1;
   cols_ = target.rows() * copies;
-  const Rows<float> rounded_source = reshape(source_, source.rows(), source.cols());
-  const Rows<float> rounded_target = reshape(target_, cols_, target.cols());
+  const Rows<float> rounded_source = source_.reshape(source.rows(), source.cols());
+  const Rows<float> rounded_target = target_.reshape(cols_, target.cols());
   squared_diameter_ =
       std::pow(round_points(source, unit_, rounded_source) + round_points(target, unit_, rounded_target), 2);
   panels_.assign(rounded_target);
-  values_ = reshape(storage_, source.rows(), panels_.size() * kPanelWidth);
+  values_ = storage_.reshape(source.rows(), panels_.size() * kPanelWidth);
   each_block(team, [&](std::size_t /*block*/, std::size_t first, std::size_t end) {
     const Rows<float> block = values_.slice(first, end - first);
     squared_distances(rounded_source.slice(first, end - first), panels_, block);

@@ -1,25 +1,17 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <span>
-#include <vector>
 
-#include "core/aligned.hpp"
 #include "core/team.hpp"
 #include "rectiflow/matrix.hpp"
 #include "simd/pairwise.hpp"
+#include "simd/pairwise_buffer.hpp"
 
 namespace rectiflow {
 
 enum class GroundCost : std::uint8_t { squared_distance, distance };
-
-/// Shapes `storage` as a matrix with unspecified contents, and allocates only to grow.
-template <class Vector>
-Rows<typename Vector::value_type> reshape(Vector& storage, std::size_t rows, std::size_t cols) {
-  if (storage.size() < rows * cols) storage.resize(rows * cols);
-  return {storage.data(), rows, cols};
-}
 
 /// The f32 costs between two sets of points, in units that put a typical cost near 1.
 class CostMatrix {
@@ -50,10 +42,10 @@ class CostMatrix {
   }
 
  private:
-  std::vector<float> source_;
-  std::vector<float> target_;
+  MatrixBuffer<float> source_;
+  MatrixBuffer<float> target_;
   Panels panels_;
-  AlignedVector<float> storage_;
+  MatrixBuffer<float> storage_;
   Rows<float> values_;
   std::size_t cols_ = 0;
   double unit_ = 1;

@@ -20,7 +20,7 @@ void require_one_per_row(std::size_t conditions, MatrixView source, MatrixView t
 
 void Coupler::Side::gather(MatrixView all, std::string_view name, MatrixView values) {
   const std::size_t width = all.cols() + values.cols();
-  points = reshape(storage, members.size(), width);
+  points = storage.reshape(members.size(), width);
   mean.assign(width, 0);
   spread.assign(width, 0);
   const double weight = 1.0 / points.rows();

@@ -30,7 +30,7 @@ class Coupler {
   struct Side {
     std::span<const std::size_t> members;
     Rows<double> points;
-    std::vector<double> storage;
+    MatrixBuffer<double> storage;
     std::vector<double> mean;
     std::vector<double> spread;
 

@@ -17,8 +17,10 @@ float overshot_mass(float mass, float overshoot) { return 1 + overshoot * (1 - m
 
 /// Young's optimal over-relaxation, from the rate of convergence seen under the present one.
 float better_overshoot(double overshoot, double rate) {
-  constexpr double kMost = 0.95;
-  if (rate <= overshoot || rate >= 1) return static_cast<float>(overshoot);
+  constexpr double kMost = 0.97;
+  if (rate >= 1) return static_cast<float>(overshoot);
+  // Past the optimum the rate equals the overshoot, and says nothing of how far past it is.
+  if (rate < std::pow(overshoot, 0.75)) return static_cast<float>(std::pow(overshoot, 1.2));
   const double plain_rate = std::pow((rate + overshoot) / (1 + overshoot), 2) / rate;
   return static_cast<float>(std::min(2 / (1 + std::sqrt(std::max(1 - plain_rate, 0.0))) - 1, kMost));
 }
@@ -27,23 +29,23 @@ float better_overshoot(double overshoot, double rate) {
 
 SinkhornReport Sinkhorn::solve(const CostMatrix& costs, const SinkhornOptions& options, Team& team) {
   constexpr double kCooling = 4;
-  constexpr double kStageTolerance = 0.03;
   costs_ = &costs;
   team_ = &team;
   report_ = {};
   overshoot_ = 0;
-  kernel_ = reshape(storage_, costs.rows(), costs.stride());
+  kernel_ = storage_.reshape(costs.rows(), costs.stride());
+  column_sums_ = sum_storage_.reshape(costs.blocks(), costs.stride());
   potentials_.assign(costs.stride(), 0);
   column_scalings_.assign(costs.stride(), 0);
   std::fill_n(column_scalings_.begin(), costs.cols(), 1.0F);
 
   // Beyond these bounds the kernel, in f32, no longer changes.
   const double goal = std::clamp(options.epsilon / costs.unit() / costs.unit(), 1e-30, 1e30);
-  // At the first epsilon no entry of the kernel is below e^-40.
-  const double stages = std::ceil(std::log(std::max(costs.squared_diameter() / 40 / goal, 1.0)) / std::log(kCooling));
+  const double stages = std::ceil(std::log(std::max(costs.squared_diameter() / 400 / goal, 1.0)) / std::log(kCooling));
   for (auto stage = static_cast<int>(stages); stage >= 0; --stage) {
     rebuild_kernel(goal * std::pow(kCooling, stage));
-    if (converge(stage == 0 ? options.tolerance : kStageTolerance, options.most_iterations)) continue;
+    // Early stages get no slack: mass that is left on the wrong side of a gap hardly moves at a lower epsilon.
+    if (converge(options.tolerance, options.most_iterations)) continue;
     fail<Error>(
         "Sinkhorn did not reach a marginal error of {:g} at epsilon {:g}: after {} iterations it stood at {:.2g}, at "
         "epsilon {:g}.\n  Raise epsilon (for a bridge, sigma) or the tolerance, or use exact transport.",
@@ -54,7 +56,7 @@ SinkhornReport Sinkhorn::solve(const CostMatrix& costs, const SinkhornOptions& o
 }
 
 bool Sinkhorn::converge(double tolerance, std::size_t most_iterations) {
-  constexpr std::size_t kRateWindow = 6;
+  constexpr std::size_t kRateWindow = 3;
   double earlier_error = 0;
   bool rows_exact = true;
   for (std::size_t step = 0; report_.iterations < most_iterations; ++step) {
@@ -84,16 +86,25 @@ void Sinkhorn::rebuild_kernel(double epsilon) {
 }
 
 double Sinkhorn::scale_rows(float overshoot) {
-  const Rows<float> sums = reshape(column_sums_, costs_->blocks(), kernel_.cols());
+  const Rows<float> sums = column_sums_;
   costs_->each_block(*team_, [&](std::size_t block, std::size_t first, std::size_t end) {
     float* block_sums = &sums(block, 0);
     std::fill_n(block_sums, sums.cols(), 0.0F);
-    float dot = add_row_and_dot_next(&kernel_(first, 0), 0, block_sums, &kernel_(first, 0), column_scalings_);
-    for (std::size_t i = first; i < end; ++i) {
-      float& scaling = row_scalings_[i];
-      scaling = (scaling == 0 ? 1 : overshot_mass(scaling * dot, overshoot)) / dot;
-      const float* next = &kernel_(std::min(i + 1, end - 1), 0);
-      dot = add_row_and_dot_next(&kernel_(i, 0), scaling, block_sums, next, column_scalings_);
+    // Past the end of the block, a group repeats the last row with no weight.
+    const auto group_at = [&](std::size_t row) {
+      RowGroup group;
+      for (const float*& entries : group.rows) entries = &kernel_(std::min(row++, end - 1), 0);
+      return group;
+    };
+    RowGroup finished = group_at(first);
+    for (std::size_t row = first; row < end + kGroupRows; row += kGroupRows) {
+      RowGroup next = group_at(row);
+      const auto dots = add_rows_and_dot_next(finished, block_sums, next, column_scalings_);
+      for (std::size_t r = 0; r < kGroupRows && row + r < end; ++r) {
+        float& scaling = row_scalings_[row + r];
+        next.weights[r] = scaling = (scaling == 0 ? 1 : overshot_mass(scaling * dots[r], overshoot)) / dots[r];
+      }
+      finished = next;
     }
   });
   const auto total = sums.row(0);
@@ -111,7 +122,7 @@ void Sinkhorn::scale_columns(float overshoot) {
   const float share = static_cast<float>(costs_->rows()) / costs_->cols();
   std::size_t strays = 0;
   for (std::size_t j = 0; j < costs_->cols(); ++j) {
-    const float exact = share / column_sums_[j];
+    const float exact = share / column_sums_(0, j);
     const float scaling = column_scalings_[j] = exact * overshot_mass(column_scalings_[j] / exact, overshoot);
     strays += std::max(scaling, 1 / scaling) > kWidest ? 1 : 0;
   }

@@ -33,14 +33,15 @@ class Sinkhorn {
   SinkhornReport report_;
   double epsilon_ = 1;
   float overshoot_ = 0;
-  AlignedVector<float> storage_;
+  MatrixBuffer<float> storage_;
   Rows<float> kernel_;
   AlignedVector<float> potentials_;
   /// Zero until a row has been scaled against the present kernel.
   std::vector<float> row_scalings_;
   AlignedVector<float> column_scalings_;
   /// The sums over i of u_i K_ij for each block of rows. The first row ends up holding the total.
-  AlignedVector<float> column_sums_;
+  Rows<float> column_sums_;
+  MatrixBuffer<float> sum_storage_;
 };
 
 }  // namespace rectiflow

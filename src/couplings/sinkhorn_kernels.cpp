@@ -23,17 +23,20 @@ void fill_gibbs_row(const float* costs, std::span<const float> potentials, float
   }
 }
 
-float add_and_dot(const float* finished, float weight, float* sums, const float* next,
-                  std::span<const float> scalings) {
-  std::array<Real, 4> dots = {real(0), real(0), real(0), real(0)};
-  for (std::size_t j = 0; j < scalings.size();) {
-    for (Real& dot : dots) {
-      dot = multiply_add(load_whole(next + j), load_whole(&scalings[j]), dot);
-      store_whole(multiply_add(load_whole(finished + j), real(weight), load_whole(sums + j)), sums + j);
-      j += kLanes;
+void add_and_dot(const RowGroup& finished, float* sums, const RowGroup& next, std::span<const float> scalings,
+                 float* results) {
+  const RowGroup from = finished;  // Copies, which no store can alias.
+  const auto ahead = next.rows;
+  std::array<Real, kGroupRows> dots = {real(0), real(0), real(0), real(0)};
+  for (std::size_t j = 0; j < scalings.size(); j += kLanes) {
+    Real sum = load_whole(sums + j);
+    for (std::size_t r = 0; r < kGroupRows; ++r) {
+      dots[r] = multiply_add(load_whole(ahead[r] + j), load_whole(&scalings[j]), dots[r]);
+      sum = multiply_add(load_whole(from.rows[r] + j), real(from.weights[r]), sum);
     }
+    store_whole(sum, sums + j);
   }
-  return lane_sum((dots[0] + dots[1]) + (dots[2] + dots[3]));
+  for (std::size_t r = 0; r < kGroupRows; ++r) results[r] = lane_sum(dots[r]);
 }
 
 }  // namespace rectiflow::HWY_NAMESPACE
@@ -49,9 +52,11 @@ void gibbs_row(const float* costs, std::span<const float> potentials, float shar
   HWY_DYNAMIC_DISPATCH(fill_gibbs_row)(costs, potentials, sharpness, out);
 }
 
-float add_row_and_dot_next(const float* finished, float weight, float* sums, const float* next,
-                           std::span<const float> scalings) {
-  return HWY_DYNAMIC_DISPATCH(add_and_dot)(finished, weight, sums, next, scalings);
+std::array<float, kGroupRows> add_rows_and_dot_next(const RowGroup& finished, float* sums, const RowGroup& next,
+                                                    std::span<const float> scalings) {
+  std::array<float, kGroupRows> dots;
+  HWY_DYNAMIC_DISPATCH(add_and_dot)(finished, sums, next, scalings, dots.data());
+  return dots;
 }
 
 }  // namespace rectiflow

@@ -1,16 +1,26 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <span>
 
-// Passes over one row of the Gibbs kernel. Lengths are multiples of the panel width.
+// Passes over rows of the Gibbs kernel. Lengths are multiples of the panel width.
 namespace rectiflow {
 
 /// out = 2^(sharpness (potentials - costs)), scaled to a largest entry of 1. No entry is 0 or subnormal.
 void gibbs_row(const float* costs, std::span<const float> potentials, float sharpness, float* out);
 
-/// Adds `weight` times `finished` to `sums` and gives the dot product of `next` with `scalings`.
-/// One loop over two rows keeps the reads from memory going while the row in cache is added.
-[[nodiscard]] float add_row_and_dot_next(const float* finished, float weight, float* sums, const float* next,
-                                         std::span<const float> scalings);
+inline constexpr std::size_t kGroupRows = 4;
+
+struct RowGroup {
+  std::array<const float*, kGroupRows> rows;
+  std::array<float, kGroupRows> weights = {};
+};
+
+/// Adds the weighted rows of `finished` to `sums`, and gives the dot products of the rows of `next` with `scalings`.
+/// One loop over both keeps the reads from memory going while the rows in cache are added.
+[[nodiscard]] std::array<float, kGroupRows> add_rows_and_dot_next(const RowGroup& finished, float* sums,
+                                                                  const RowGroup& next,
+                                                                  std::span<const float> scalings);
 
 }  // namespace rectiflow

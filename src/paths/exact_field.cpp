@@ -60,8 +60,8 @@ struct ExactField::State {
     });
   }
   void prepare(const FieldPoints& at, bool needs_speed);
-  [[nodiscard]] std::size_t sum_batch();
-  void finish(std::size_t i, std::size_t parts, const FieldValues& out, std::size_t point);
+  void sum_batch(bool needs_products);
+  void finish(std::size_t i, const FieldValues& out, std::size_t point);
   [[nodiscard]] double covariance_term(std::span<const double> means, const Components& now) const;
 
   ComponentPath path;
@@ -72,8 +72,9 @@ struct ExactField::State {
   std::vector<double> centred;
   std::vector<Components> components;
   std::vector<TableQuery> queries;
-  /// Shaped (parts of the table, queries), each a `SoftmaxSums`.
-  std::vector<double> sums;
+  std::vector<double> sum_storage;
+  /// A `SoftmaxSums` for each query, for each part of the table in turn.
+  Rows<double> sums;
 };
 
 void ExactField::State::prepare(const FieldPoints& at, bool needs_speed) {
@@ -95,22 +96,22 @@ void ExactField::State::prepare(const FieldPoints& at, bool needs_speed) {
   }
 }
 
-/// Gives the number of parts that the table was cut into, so that few queries still occupy every thread.
-std::size_t ExactField::State::sum_batch() {
+/// The table is cut into parts, so that few queries still occupy every thread.
+void ExactField::State::sum_batch(bool needs_products) {
   constexpr std::size_t kFewestTiles = 4;
   const std::size_t panels = divide_up(queries.size(), kPanelWidth);
   const std::size_t wanted = team.size() == 1 ? 1 : divide_up(4 * team.size(), panels);
   const std::size_t parts = std::min(wanted, divide_up(table.tiles(), kFewestTiles));
-  const std::size_t width = SoftmaxSums::kHeader + table.width();
-  sums.resize(parts * queries.size() * width);
+  const std::size_t width = SoftmaxSums::kHeader + (needs_products ? table.width() : table.coordinates());
+  sum_storage.resize(parts * queries.size() * width);
+  sums = {sum_storage.data(), parts * queries.size(), width};
   team.each_task(parts * panels, [&](std::size_t task, std::size_t lane) {
     const std::size_t part = task / panels;
     const std::size_t first = task % panels * kPanelWidth;
     const std::size_t count = std::min(kPanelWidth, queries.size() - first);
     sum_posterior(table, {part * table.tiles() / parts, (part + 1) * table.tiles() / parts}, {&queries[first], count},
-                  {&sums[(part * queries.size() + first) * width], count, width}, scratch[lane]);
+                  sums.slice(part * queries.size() + first, count), scratch[lane]);
   });
-  return parts;
 }
 
 /// The posterior covariance of m' - growth m with m, summed over coordinates.
@@ -127,12 +128,11 @@ double ExactField::State::covariance_term(std::span<const double> means, const C
   return sum;
 }
 
-void ExactField::State::finish(std::size_t i, std::size_t parts, const FieldValues& out, std::size_t point) {
-  const Rows<double> all(sums.data(), parts * queries.size(), SoftmaxSums::kHeader + table.width());
-  const SoftmaxSums whole(all.row(i));
+void ExactField::State::finish(std::size_t i, const FieldValues& out, std::size_t point) {
+  const SoftmaxSums whole(sums.row(i));
   const std::span<double> means = whole.sums();
-  for (std::size_t part = 1; part < parts; ++part) {
-    const SoftmaxSums other(all.row(part * queries.size() + i));
+  for (std::size_t row = i + queries.size(); row < sums.rows(); row += queries.size()) {
+    const SoftmaxSums other(sums.row(row));
     const double weight = whole.weight_of(other.peak());
     whole.total() += weight * other.total();
     for (std::size_t k = 0; k < means.size(); ++k) means[k] += weight * other.sums()[k];
@@ -184,8 +184,8 @@ void ExactField::compute(const FieldPoints& at, const FieldValues& out) {
   State& state = *state_;
   const bool needs_speed = out.velocity.size() > 0 || !out.divergence.empty();
   state.each_batch(at, std::max<std::size_t>(64, state.team.size()) * kPanelWidth, needs_speed, [&](std::size_t first) {
-    const std::size_t parts = state.sum_batch();
-    for (std::size_t i = 0; i < state.queries.size(); ++i) state.finish(i, parts, out, first + i);
+    state.sum_batch(!out.divergence.empty());
+    for (std::size_t i = 0; i < state.queries.size(); ++i) state.finish(i, out, first + i);
   });
 }
 

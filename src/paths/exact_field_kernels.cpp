@@ -39,16 +39,28 @@ HWY_INLINE double exact_logit(const StatisticsTable& table, const Stored* data, 
 }
 
 template <class Stored>
-HWY_INLINE void add_exactly(const StatisticsTable& table, const Stored* statistics, std::size_t row,
+HWY_INLINE void add_exactly(const StatisticsTable& table, Rows<Stored> statistics, std::size_t row,
                             const TableQuery& query, SoftmaxSums softmax) {
-  const Stored* values = statistics + row * table.width();
+  const Stored* values = &statistics(row, 0);
   const double weight = softmax.weight_of(exact_logit(table, values, query));
   if (weight == 0) return;
   softmax.total() += weight;
   double* sums = softmax.sums().data();
   const std::size_t coordinates = table.coordinates();
   for (std::size_t k = 0; k < coordinates; ++k) sums[k] += weight * values[k];
-  for (std::size_t k = 0; k < table.products.cols(); ++k) sums[coordinates + k] += weight * table.products(row, k);
+  for (std::size_t k = coordinates; k < softmax.sums().size(); ++k)
+    sums[k] += weight * table.products(row, k - coordinates);
+}
+
+/// 2^(logit - peak) to 3e-6, for a whole number `peak`, and no less than 2^-80, so that no product is subnormal.
+/// In few dimensions this is half of all the work, and the logits are not accurate enough to deserve `exp2`.
+HWY_INLINE Real weight_below(Real peak, Real logit) {
+  const Real shifter = real(0x1.8p23) - peak;  // Adding it leaves the exponent in the low bits.
+  logit = hn::Max(logit, peak - real(80));
+  const Real shifted = logit + shifter;
+  const Real fraction =
+      polynomial(logit - (shifted - shifter), 0.99999926, 0.69312181, 0.24024746, 0.055917893, 0.0095700854);
+  return hn::BitCast(FloatTag(), hn::BitCast(IntTag(), fraction) + hn::ShiftLeft<23>(hn::BitCast(IntTag(), shifted)));
 }
 
 /// Streams an f32 table past a panel of queries, one in each lane. Logits come from a product, in base 2.
@@ -61,7 +73,7 @@ class PanelStream {
       : table_(table), queries_(queries), sums_(sums) {
     scratch.assign(2 * table.width() * kPanelWidth, 0);
     features_ = {scratch.data(), table.width(), kPanelWidth};
-    bulk_sums_ = {scratch.data() + features_.size(), table.width(), kPanelWidth};
+    bulk_sums_ = {scratch.data() + features_.size(), sums.cols() - SoftmaxSums::kHeader, kPanelWidth};
     bulk_peak_.fill(-kLargestLogit);
     known_peak_.fill(HUGE_VALF);  // Nothing matters to an unused lane.
     for (std::size_t lane = 0; lane < queries.size(); ++lane) place_query(lane);
@@ -81,7 +93,7 @@ class PanelStream {
   using Lanes = std::array<float, kPanelWidth>;
   static constexpr float kLargestLogit = 1e36F;
   /// The rounding of a logit, in the worst of the usual cases, that may go into a sum.
-  static constexpr float kAcceptedRounding = 5e-4F;
+  static constexpr float kAcceptedRounding = 1e-3F;
 
   void place_query(std::size_t lane) {
     const TableQuery& query = queries_[lane];
@@ -111,16 +123,20 @@ class PanelStream {
   /// Says whether the tile went into the f32 sums.
   bool add_tile(std::size_t tile) {
     first_row_ = tile * kTileRows;
-    keys_ = {table_.narrow.get() + first_row_ * table_.width(), std::min(kTileRows, table_.rows - first_row_),
-             table_.width()};
+    keys_ = table_.narrow.slice(first_row_, std::min(kTileRows, table_.rows - first_row_));
+    alignas(kCacheLine) Lanes top;
+    top.fill(-HUGE_VALF);
     float* logits = logits_.data();
-    for_each_pair<DotProduct>(rows_of(keys_), features_.data(),
-                              [=](std::size_t i, std::size_t lane, Real logit)
-                                  HWY_ATTR { store_whole(logit, logits + i * kPanelWidth + lane); });
+    const auto keep = [&top, logits](std::size_t i, std::size_t lane, Real logit) HWY_ATTR {
+      store_whole(logit, logits + i * kPanelWidth + lane);
+      store_whole(hn::Max(load_whole(&top[lane]), logit), &top[lane]);
+    };
+    for_each_pair<DotProduct>(rows_of(keys_), features_.data(), keep);
+    top_ = top;
     const auto [any_accurate, any_cancelled] = judge_lanes(table_.reach[tile]);
     if (!any_accurate && !any_cancelled) return false;
     // Past this many pairs, adding them one by one costs more than the second product.
-    const std::size_t break_even = keys_.rows() * (table_.width() + 6) / (table_.width() / 6 + 20);
+    const std::size_t break_even = keys_.rows() * (table_.width() + 6) / (table_.width() / 5 + 40);
     if (add_picked(threshold_, any_accurate ? break_even : logits_.size())) return false;
     if (any_cancelled) add_picked(cancelled_threshold_, logits_.size());
     add_bulk();
@@ -130,13 +146,6 @@ class PanelStream {
   /// Finds for each lane the logit below which a pair cannot matter, and whether rounding has spoilt its logits.
   /// Says whether the tile matters to any accurate lane, and to any other.
   std::pair<bool, bool> judge_lanes(std::array<float, 2> reach) {
-    Lanes top;
-    top.fill(-HUGE_VALF);
-    for (std::size_t i = 0; i < keys_.rows(); ++i) {
-      for (std::size_t lane = 0; lane < kPanelWidth; lane += kLanes) {
-        store_whole(hn::Max(load_whole(&top[lane]), load_whole(&logits_[i * kPanelWidth + lane])), &top[lane]);
-      }
-    }
     const auto terms = static_cast<float>(table_.width() + 2);
     std::pair matters{false, false};
     for (std::size_t lane = 0; lane < kPanelWidth; lane += kLanes) {
@@ -145,7 +154,7 @@ class PanelStream {
       const Real rounding = mean_length * (real(2) * load_whole(&query_length_[lane]) + mean_length) * real(0x1p-24) +
                             load_whole(&blindness_[lane]);
       const Real bound = rounding * real(terms);
-      const Real highest = load_whole(&top[lane]);
+      const Real highest = load_whole(&top_[lane]);
       const Real peak = hn::Max(load_whole(&known_peak_[lane]), highest - bound);
       const Real threshold = peak - bound - real(cutoff_);
       const auto accurate = rounding * real(std::sqrt(terms)) < real(kAcceptedRounding);
@@ -175,36 +184,37 @@ class PanelStream {
     }
     for (const std::int32_t at : std::span(picks_).first(count)) {
       const std::size_t lane = at % kPanelWidth;
-      add_exactly(table_, table_.narrow.get(), first_row_ + at / kPanelWidth, queries_[lane],
-                  SoftmaxSums(sums_.row(lane)));
+      add_exactly(table_, table_.narrow, first_row_ + at / kPanelWidth, queries_[lane], SoftmaxSums(sums_.row(lane)));
     }
     return true;
   }
 
   void add_bulk() {
     Lanes decay;
+    // A lane whose logits have cancelled computes nonsense, which is dropped here.
+    const auto accumulate = [&](float* running, std::size_t lane, Real sum) HWY_ATTR {
+      const Real addend = hn::IfThenElseZero(load_whole(&top_[lane]) > real(-HUGE_VAL), sum);
+      store_whole(multiply_add(load_whole(running + lane), load_whole(&decay[lane]), addend), running + lane);
+    };
     for (std::size_t lane = 0; lane < kPanelWidth; lane += kLanes) {
-      const Real top = load_whole(&top_[lane]);
-      const Real peak = hn::Max(load_whole(&bulk_peak_[lane]), top);
-      const Real shrink = exp2(load_whole(&bulk_peak_[lane]) - peak);
-      const Real shift = hn::IfThenElse(top == real(-HUGE_VAL), real(HUGE_VAL), peak);
+      const Real peak = hn::Max(load_whole(&bulk_peak_[lane]), hn::Round(load_whole(&top_[lane])));
+      store_whole(exp2(load_whole(&bulk_peak_[lane]) - peak), &decay[lane]);
+      store_whole(peak, &bulk_peak_[lane]);
       Real total = real(0);
       float* const end = logits_.data() + keys_.rows() * kPanelWidth;
-      for (float* logit = logits_.data(); logit < end; logit += kPanelWidth) {
-        const Real weight = exp2(load_whole(logit + lane) - shift);
-        store_whole(weight, logit + lane);
+#pragma GCC unroll 2
+      for (float* row = logits_.data(); row < end; row += kPanelWidth) {
+        const Real weight = weight_below(peak, load_whole(row + lane));
+        store_whole(weight, row + lane);
         total = total + weight;
       }
-      store_whole(peak, &bulk_peak_[lane]);
-      store_whole(shrink, &decay[lane]);
-      store_whole(multiply_add(load_whole(&bulk_total_[lane]), shrink, total), &bulk_total_[lane]);
+      accumulate(bulk_total_.data(), lane, total);
     }
-    float* sums = bulk_sums_.data();
-    for_each_pair<DotProduct>(columns_of(keys_), logits_.data(),
-                              [&](std::size_t k, std::size_t lane, Real sum) HWY_ATTR {
-                                float* running = sums + k * kPanelWidth + lane;
-                                store_whole(multiply_add(load_whole(running), load_whole(&decay[lane]), sum), running);
-                              });
+    StridedPoints statistics = columns_of(keys_);
+    statistics.count = bulk_sums_.rows();
+    for_each_pair<DotProduct>(statistics, logits_.data(), [&](std::size_t k, std::size_t lane, Real sum) HWY_ATTR {
+      accumulate(&bulk_sums_(k, 0), lane, sum);
+    });
   }
 
   /// Moves the f32 sums of the last `tiles` into the f64 ones.
@@ -217,7 +227,7 @@ class PanelStream {
       const double weight =
           softmax.weight_of(bulk_peak_[lane] * std::numbers::ln2 - queries_[lane].sharpness * dot_product(x, x));
       softmax.total() += weight * bulk_total_[lane];
-      for (std::size_t k = 0; k < table_.width(); ++k) softmax.sums()[k] += weight * bulk_sums_(k, lane);
+      for (std::size_t k = 0; k < bulk_sums_.rows(); ++k) softmax.sums()[k] += weight * bulk_sums_(k, lane);
     }
     bulk_total_.fill(0);
     std::fill_n(bulk_sums_.data(), bulk_sums_.size(), 0.0F);
@@ -253,10 +263,10 @@ class PanelStream {
 void sum_over_tiles(const StatisticsTable& table, TileRange tiles, std::span<const TableQuery> queries,
                     Rows<double> sums, AlignedVector<float>& scratch) {
   for (std::size_t i = 0; i < queries.size(); ++i) SoftmaxSums(sums.row(i)).clear();
-  if (table.narrow) return PanelStream(table, queries, sums, scratch).run(tiles);
+  if (table.is_narrow()) return PanelStream(table, queries, sums, scratch).run(tiles);
   for (std::size_t row = tiles.first * kTileRows; row < std::min(table.rows, tiles.end * kTileRows); ++row) {
     for (std::size_t i = 0; i < queries.size(); ++i) {
-      add_exactly(table, table.wide.get(), row, queries[i], SoftmaxSums(sums.row(i)));
+      add_exactly(table, table.wide, row, queries[i], SoftmaxSums(sums.row(i)));
     }
   }
 }
@@ -265,8 +275,8 @@ void fill_tile_logits(const StatisticsTable& table, std::size_t tile, std::span<
                       Rows<double> logits) {
   for (std::size_t i = 0; i < queries.size(); ++i) {
     for (std::size_t row = tile * kTileRows; row < std::min(table.rows, (tile + 1) * kTileRows); ++row) {
-      logits(i, row) = table.narrow ? exact_logit(table, &table.narrow[row * table.width()], queries[i])
-                                    : exact_logit(table, &table.wide[row * table.width()], queries[i]);
+      logits(i, row) = table.is_narrow() ? exact_logit(table, &table.narrow(row, 0), queries[i])
+                                         : exact_logit(table, &table.wide(row, 0), queries[i]);
     }
   }
 }

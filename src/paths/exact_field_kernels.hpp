@@ -14,6 +14,7 @@ struct TileRange {
 };
 
 /// Fills a row of `sums`, laid out as `SoftmaxSums`, for each of up to `kPanelWidth` queries.
+/// The rows may stop short of the products.
 void sum_posterior(const StatisticsTable& table, TileRange tiles, std::span<const TableQuery> queries,
                    Rows<double> sums, AlignedVector<float>& scratch);
 

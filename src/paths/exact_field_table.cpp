@@ -11,10 +11,10 @@ constexpr std::array<std::string_view, 2> kEndNames = {"the data", "the source"}
 
 /// Stores one row from its raw `ends`. Gives false if a number is not finite or its square is too large.
 template <class Stored>
-bool store_row(StatisticsTable& table, std::size_t row, Rows<double> ends, Stored* statistics) {
+bool store_row(StatisticsTable& table, std::size_t row, Rows<double> ends, Rows<Stored> statistics) {
   constexpr double kLargestSquare = std::is_same_v<Stored, float> ? 1e30 : 1e300;
   const auto coordinates = ends.flat();
-  Stored* out = statistics + row * table.width();
+  Stored* out = &statistics(row, 0);
   for (std::size_t k = 0; k < coordinates.size(); ++k) out[k] = static_cast<Stored>(coordinates[k] - table.centre[k]);
   std::copy_n(out, coordinates.size(), coordinates.begin());
   for (std::size_t left = 0; left < table.ends; ++left) {
@@ -45,20 +45,20 @@ StatisticsTable::StatisticsTable(std::span<const MatrixView> end_rows, FieldPrec
   }
   products = Matrix(rows, 2 * ends - 1);
   reach.resize(divide_up(rows, kTileRows));
-  // Left untouched, so that the threads share the page faults.
   if (precision == FieldPrecision::f32) {
-    narrow = std::make_unique_for_overwrite<float[]>(rows * width());
+    narrow = narrow_storage.reshape(rows, width());
   } else {
-    wide = std::make_unique_for_overwrite<double[]>(rows * width());
+    wide = wide_storage.reshape(rows, width());
   }
   constexpr std::size_t kTaskRows = 16 * kTileRows;
   team.each_task(divide_up(rows, kTaskRows), [&](std::size_t task, std::size_t /*lane*/) {
     Matrix raw(ends, dimension);
     for (std::size_t row = task * kTaskRows; row < std::min(rows, (task + 1) * kTaskRows); ++row) {
       for (std::size_t end = 0; end < ends; ++end) end_rows[end].read(row, raw.slice(end, 1));
-      if (narrow ? store_row(*this, row, raw, narrow.get()) : store_row(*this, row, raw, wide.get())) continue;
+      if (is_narrow() ? store_row(*this, row, raw, narrow) : store_row(*this, row, raw, wide)) continue;
       for (std::size_t end = 0; end < ends; ++end) require_finite(end_rows[end], kEndNames[end]);
-      fail("the rows lie so far apart that their squares overflow.\n  Rescale them{}.", narrow ? ", or use f64" : "");
+      fail("the rows lie so far apart that their squares overflow.\n  Rescale them{}.",
+           is_narrow() ? ", or use f64" : "");
     }
   });
   largest_square = *std::max_element(products.flat().begin(), products.flat().end());

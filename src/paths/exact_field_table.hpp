@@ -4,12 +4,12 @@
 #include <array>
 #include <cmath>
 #include <cstddef>
-#include <memory>
 #include <span>
 #include <vector>
 
 #include "core/team.hpp"
 #include "rectiflow/exact_field.hpp"
+#include "simd/pairwise_buffer.hpp"
 
 namespace rectiflow {
 
@@ -27,9 +27,8 @@ struct StatisticsTable {
   [[nodiscard]] std::size_t coordinates() const { return ends * dimension; }
   [[nodiscard]] std::size_t width() const { return coordinates() + products.cols(); }
   [[nodiscard]] std::size_t tiles() const { return reach.size(); }
-  [[nodiscard]] double at(std::size_t row, std::size_t k) const {
-    return narrow ? narrow[row * width() + k] : wide[row * width() + k];
-  }
+  [[nodiscard]] bool is_narrow() const { return narrow.rows() > 0; }
+  [[nodiscard]] double at(std::size_t row, std::size_t k) const { return is_narrow() ? narrow(row, k) : wide(row, k); }
 
   std::size_t rows;
   std::size_t dimension;
@@ -37,8 +36,10 @@ struct StatisticsTable {
   /// What was subtracted from the coordinates.
   std::vector<double> centre;
   /// Shaped (rows, width). Only the one that the precision names is there.
-  std::unique_ptr<float[]> narrow;
-  std::unique_ptr<double[]> wide;
+  Rows<float> narrow;
+  Rows<double> wide;
+  MatrixBuffer<float> narrow_storage;
+  MatrixBuffer<double> wide_storage;
   /// The last statistics again, free of rounding to f32.
   Matrix products;
   /// The largest norm of each end within each tile.

@@ -80,7 +80,7 @@ template <class Measure, class Emit>
 HWY_INLINE void for_each_pair(const StridedPoints points, const float* panel, const Emit& emit) {
   std::size_t first = 0;
   for (; first + 6 <= points.count; first += 6) pair_block<Measure, 6>(points, first, panel, emit);
-  for (; first + 3 <= points.count; first += 3) pair_block<Measure, 3>(points, first, panel, emit);
+  for (; first + 2 <= points.count; first += 2) pair_block<Measure, 2>(points, first, panel, emit);
   for (; first < points.count; ++first) pair_block<Measure, 1>(points, first, panel, emit);
 }
 

@@ -85,12 +85,20 @@ TEST(Sinkhorn, HandlesOneRowEqualRowsOutliersAndClasses) {
   EXPECT_LE(entropic_pairing(Matrix(50, 2, 0.1), Matrix(70, 2, 0.1), {}).report.marginal_error, 1e-3);
   Matrix stray = normal_matrix(200, 2, 2);
   stray(7, 0) = 1000;
-  EXPECT_LE(entropic_pairing(normal_matrix(200, 2, 1), stray, {}).report.marginal_error, 1e-3);
+  EXPECT_LE(entropic_pairing(normal_matrix(200, 2, 1), stray, {.epsilon = 0.1}).report.marginal_error, 1e-3);
 
   std::vector<std::size_t> classes(200);
   for (std::size_t i = 0; i < classes.size(); ++i) classes[i] = i % 3;
   const auto partners = entropic_pairing(normal_matrix(200, 2, 1), stray, {}, {{.classes = classes}}).partners;
   for (std::size_t i = 0; i < classes.size(); ++i) EXPECT_EQ(classes[partners[i]], classes[i]);
+}
+
+TEST(Sinkhorn, MovesOneRowOfMassAcrossAWideGap) {
+  Matrix source = normal_matrix(200, 2, 1);
+  Matrix target = normal_matrix(200, 2, 2);
+  for (std::size_t i = 0; i < 100; ++i) source(i, 0) += 100;
+  for (std::size_t i = 0; i < 101; ++i) target(i, 0) += 100;
+  EXPECT_LE(entropic_pairing(source, target, {.epsilon = 0.1}).report.marginal_error, 1e-3);
 }
 
 TEST(Sinkhorn, SaysSoWhenItCannotConverge) {
