@@ -54,7 +54,8 @@ class MarginalField : public VelocityField {
 
 enum class FieldPrecision : std::uint8_t {
   /// Rows are centred and kept in f32. Sums run in f32 where that is accurate, and in f64 over the rows that matter
-  /// elsewhere. Rows that together weigh under a millionth may be left out.
+  /// elsewhere. Rows that together weigh under a millionth may be left out. On data of unit scale, at any offset, the
+  /// velocity is within 1e-3 of f64 up to t = 0.99; the error grows with the scale, and as 1 / spread.
   f32,
   f64,
 };

@@ -21,7 +21,8 @@ struct WassersteinOptions {
   std::size_t threads = 0;
 };
 
-/// The exact W1 or W2. The sizes must be equal, or one a multiple of the other, and at most `kMostCoupledRows`.
+/// The exact W1 or W2. In more than one dimension the sizes must be equal, or one a multiple of the other, and at most
+/// `kMostCoupledRows`.
 [[nodiscard]] double wasserstein(MatrixView first, MatrixView second, const WassersteinOptions& options = {});
 
 struct SlicedOptions {

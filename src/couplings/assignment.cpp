@@ -38,10 +38,38 @@ void Assignment::release(std::uint32_t row) {
 /// Large steps settle the prices of whole regions, and smaller ones the detail.
 void Assignment::run_auction() {
   constexpr float kShrink = 4;
-  const auto first_step = static_cast<float>(costs_->squared_diameter() / 100);
-  const float last_step = 0.1F / column_of_.size();
-  for (float step = first_step; step > last_step; step /= kShrink) bid_until_settled(step);
-  bid_until_settled(last_step);
+  constexpr float kLeastStep = 1e-14F;
+  const std::size_t size = column_of_.size();
+  for (auto step = static_cast<float>(costs_->squared_diameter() / 100); step > kLeastStep; step /= kShrink) {
+    earlier_column_of_ = column_of_;
+    earlier_row_of_ = row_of_;
+    lower_all_bids();
+    bid_until_settled(step);
+    // A step near 1 / size is fine enough, unless outliers or far clusters have set the unit.
+    if (step * size < 1 && 2 * count_real_moves() <= size) break;
+  }
+}
+
+/// Prices have risen together. Taking a typical one off them all frees digits for a smaller step.
+void Assignment::lower_all_bids() {
+  std::array<float, 9> sample;
+  for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = bids_[i * column_of_.size() / sample.size()];
+  std::sort(sample.begin(), sample.end());
+  for (float& price : bids_) price -= sample[sample.size() / 2];
+}
+
+/// The rows that changed column at the latest step, but not between duplicates, which trade places at any step.
+std::size_t Assignment::count_real_moves() const {
+  std::size_t moves = 0;
+  for (std::size_t row = 0; row < column_of_.size(); ++row) {
+    const std::uint32_t column = column_of_[row];
+    if (column == kNobody) continue;
+    const auto costs_the_same = [&](std::size_t other_row, std::size_t other_column) {
+      return std::max(other_row, other_column) != kNobody && costs_of(other_row)[other_column] == costs_of(row)[column];
+    };
+    if (!costs_the_same(row, earlier_column_of_[row]) && !costs_the_same(earlier_row_of_[column], column)) ++moves;
+  }
+  return moves;
 }
 
 /// Leaves all but a few rows within `step` of their best offers. The last few would take the most bids.
@@ -71,7 +99,8 @@ void Assignment::bid(std::uint32_t row, BestOffer offer, float step) {
   const float* costs = costs_of(row);
   const auto total = [&](std::uint32_t column) { return costs[column] + bids_[column]; };
   if (total(offer.column) > offer.runner_up) best_offers({&costs, 1}, bids_, &offer);
-  step = std::max(step, 0x1p-21F * total(offer.column));  // A smaller rise would be lost to rounding.
+  // A smaller rise would be lost to rounding.
+  step = std::max(step, 0x1p-22F * (costs[offer.column] + std::abs(bids_[offer.column])));
   if (column_of_[row] != kNobody && total(column_of_[row]) <= total(offer.column) + step) return;
   release(row);
   bids_[offer.column] += std::max(offer.runner_up - total(offer.column), step);

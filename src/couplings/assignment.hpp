@@ -28,6 +28,8 @@ class Assignment {
   void match(std::uint32_t row, std::uint32_t column);
   void release(std::uint32_t row);
   void run_auction();
+  void lower_all_bids();
+  [[nodiscard]] std::size_t count_real_moves() const;
   void bid_until_settled(float step);
   void bid(std::uint32_t row, BestOffer offer, float step);
   void keep_tight_pairs();
@@ -39,6 +41,8 @@ class Assignment {
   std::vector<std::uint32_t> row_of_;
 
   AlignedVector<float> bids_;
+  std::vector<std::uint32_t> earlier_column_of_;
+  std::vector<std::uint32_t> earlier_row_of_;
   std::vector<std::uint32_t> bidders_;
   std::vector<std::uint32_t> outbid_;
 

@@ -1,9 +1,7 @@
 #include "couplings/assignment_kernels.hpp"
 
-#include <hwy/cache_control.h>
-
 #include <algorithm>
-#include <limits>
+#include <cmath>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "couplings/assignment_kernels.cpp"
@@ -13,11 +11,6 @@
 
 HWY_BEFORE_NAMESPACE();
 namespace rectiflow::HWY_NAMESPACE {
-
-template <class Tag>
-HWY_INLINE hn::Vec<Tag> highest() {
-  return hn::Set(Tag(), std::numeric_limits<hn::TFromD<Tag>>::max());
-}
 
 /// The two least values that each lane has seen, and where the least was.
 template <class Tag>
@@ -36,7 +29,7 @@ struct Podium {
   /// The least of the best values, in every lane.
   [[nodiscard]] HWY_INLINE Value winner() const { return hn::MinOfLanes(Tag(), best); }
   [[nodiscard]] HWY_INLINE Value place_of(Value value) const {
-    return hn::MinOfLanes(Tag(), hn::IfThenElse(best == value, place, highest<Tag>()));
+    return hn::MinOfLanes(Tag(), hn::IfThenElse(best == value, place, hn::Set(Tag(), HUGE_VALF)));
   }
 };
 
@@ -46,7 +39,7 @@ HWY_INLINE Podium<Tag> rank(std::size_t count, const ValueAt& value_at) {
   constexpr std::size_t kStep = hn::MaxLanes(Tag());
   const auto step = hn::Set(Tag(), kStep);
   auto where = hn::Iota(Tag(), 0);
-  Podium<Tag> even{highest<Tag>(), highest<Tag>(), where};
+  Podium<Tag> even{hn::Set(Tag(), HUGE_VALF), hn::Set(Tag(), HUGE_VALF), where};
   Podium<Tag> odd = even;
   for (std::size_t j = 0; j < count; j += 2 * kStep, where = where + (step + step)) {
     even.enter(value_at(j), where);
@@ -61,14 +54,13 @@ void find_best_offers(std::span<const float* const> rows, std::span<const float>
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const float* costs = rows[i];
     const float* next = rows[std::min(i + 1, rows.size() - 1)];
-    // No total is negative, so their bits are in the same order, and more ports compare integers.
-    const auto podium = rank<IntTag>(prices.size(), [=](std::size_t j) HWY_ATTR {
+    const auto podium = rank<FloatTag>(prices.size(), [=](std::size_t j) HWY_ATTR {
       hwy::Prefetch(next + j);
-      return hn::BitCast(IntTag(), load_whole(costs + j) + load_whole(&prices[j]));
+      return load_whole(costs + j) + load_whole(&prices[j]);
     });
-    const auto column = podium.place_of(podium.winner());
-    const auto others = hn::IfThenElse(podium.place == column, podium.second, podium.best);
-    offers[i] = {static_cast<std::uint32_t>(hn::GetLane(column)), lane_min(hn::BitCast(FloatTag(), others))};
+    const Real column = podium.place_of(podium.winner());
+    const Real others = hn::IfThenElse(podium.place == column, podium.second, podium.best);
+    offers[i] = {static_cast<std::uint32_t>(hn::GetLane(column)), lane_min(others)};
   }
 }
 

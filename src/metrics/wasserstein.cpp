@@ -43,6 +43,9 @@ double quantile_cost(std::span<const double> a, std::span<const double> b, int p
 
 double wasserstein(MatrixView first, MatrixView second, const WassersteinOptions& options) {
   require_power(options.power);
+  if (first.cols() == 1) {  // On a line, sorting is exact.
+    return sliced_wasserstein(first, second, {.power = options.power, .directions = 1, .threads = options.threads});
+  }
   const SharedFrame frame(first, second, kMostCoupledRows);
   if (first.rows() < second.rows()) std::swap(first, second);
   if (first.rows() % second.rows() != 0) {

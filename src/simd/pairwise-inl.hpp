@@ -6,6 +6,8 @@
 #define RECTIFLOW_SIMD_PAIRWISE_INL
 #endif
 
+#include <hwy/cache_control.h>
+
 #include "simd/pairwise.hpp"
 #include "simd/vector-inl.hpp"
 
@@ -55,12 +57,14 @@ inline constexpr std::size_t kStripVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 
 template <class Measure, std::size_t kPoints, class Emit>
 HWY_INLINE void pair_block(const StridedPoints& points, std::size_t first, const float* panel, const Emit& emit) {
+  const float* next_block = points.data + std::min(first + kPoints, points.count - kPoints) * points.point_stride;
   for (std::size_t lane = 0; lane < kPanelWidth; lane += kStripVectors * kLanes) {
     Real sums[kPoints * kStripVectors];
 #pragma GCC unroll 24
     for (Real& sum : sums) sum = real(0);
     const float* number = points.data + first * points.point_stride;
     for (std::size_t k = 0; k < points.depth; ++k, number += points.depth_stride) {
+      hwy::Prefetch(next_block + k * kPoints);
 #pragma GCC unroll 24
       for (std::size_t s = 0; s < kPoints * kStripVectors; ++s) {
         sums[s] = Measure::add_term(hn::Set(FloatTag(), number[s / kStripVectors * points.point_stride]),

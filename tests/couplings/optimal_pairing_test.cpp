@@ -96,6 +96,13 @@ TEST(OptimalPairing, IgnoresOffsetsScalesAndThreads) {
   EXPECT_EQ(optimal_pairing(normal_matrix(500, 3, 1, 0, 1e200), normal_matrix(500, 3, 2, 0, 1e200)), plain);
 }
 
+TEST(OptimalPairing, AnOutlierDoesNotBlurTheOtherRows) {
+  const Matrix source = normal_matrix(300, 2, 1);
+  Matrix target = normal_matrix(300, 2, 2);
+  target(3, 0) = 1e4;
+  EXPECT_TRUE(no_cycle_improves(source, target, optimal_pairing(source, target), 1e-4));
+}
+
 TEST(OptimalPairing, SpreadsEqualRowsEvenly) {
   for (const std::size_t targets : {1, 7, 600, 900}) {
     EXPECT_TRUE(uses_targets_evenly(optimal_pairing(Matrix(600, 2, 0.1), Matrix(targets, 2, 0.1)), targets));

@@ -25,12 +25,17 @@ TEST(Wasserstein, EachPowerFindsItsOwnOptimum) {
   EXPECT_DOUBLE_EQ(wasserstein(first, second, {.power = 2}), std::sqrt(4.5));
 }
 
-TEST(Wasserstein, EqualsTheSlicedDistanceOnALine) {
+TEST(Wasserstein, AlongALineInThePlaneEqualsSorting) {
   const Matrix first = normal_matrix(100, 1, 1);
   const Matrix second = normal_matrix(300, 1, 2, 0.1, 2);
+  const auto in_the_plane = [](const Matrix& line) {
+    Matrix plane(line.rows(), 2);
+    for (std::size_t i = 0; i < line.rows(); ++i) plane(i, 1) = line(i, 0);
+    return plane;
+  };
   for (const int power : {1, 2}) {
-    EXPECT_NEAR(wasserstein(first, second, {.power = power}), sliced_wasserstein(first, second, {.power = power}),
-                1e-6);
+    EXPECT_NEAR(wasserstein(in_the_plane(first), in_the_plane(second), {.power = power}),
+                wasserstein(first, second, {.power = power}), 1e-6);
   }
 }
 
@@ -101,7 +106,7 @@ TEST(Distances, RefuseBadInputByName) {
   const Matrix broken{{0}, {NAN}};
   EXPECT_THAT(message_of([&] { return sliced_wasserstein(fine, broken); }), HasSubstr("second set, row 2"));
   EXPECT_THAT(message_of([&] { return nearest_rows(broken, fine); }), HasSubstr("queries, row 2"));
-  EXPECT_THAT(message_of([&] { return wasserstein(fine, Matrix(3, 1)); }), HasSubstr("4 and 3 rows"));
+  EXPECT_THAT(message_of([&] { return wasserstein(Matrix(4, 2), Matrix(3, 2)); }), HasSubstr("4 and 3 rows"));
   EXPECT_THAT(message_of([&] { return wasserstein(fine, fine, {.power = 3}); }), HasSubstr("power is 3"));
   EXPECT_THAT(message_of([&] { return squared_mmd(fine, fine, 0); }), HasSubstr("bandwidth is 0"));
   EXPECT_THAT(message_of([&] { return squared_mmd(fine, Matrix(1, 1), 1); }), HasSubstr("one row"));
