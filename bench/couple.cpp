@@ -6,7 +6,7 @@
 namespace rectiflow {
 namespace {
 
-/// Batches that follow one another in two arrays, paired as in training: one solver, on one thread.
+/// Batches that follow one another in two arrays, all paired by one solver as in training.
 class Batches {
  public:
   /// Calls `solve(source, target, partners)` on each, ending with the first.
@@ -46,7 +46,7 @@ BENCHMARK(exact)->UseRealTime();
 
 void sinkhorn(benchmark::State& state) {
   Batches batches;
-  Coupler coupler;
+  Coupler coupler(available_cores());
   const SinkhornOptions options{.epsilon = shared_number("epsilon"), .tolerance = shared_number("tolerance")};
   SinkhornReport report;
   while (state.KeepRunning()) {
@@ -54,7 +54,6 @@ void sinkhorn(benchmark::State& state) {
       report = coupler.pair_entropically(source, target, {}, options, partners);
     });
   }
-  state.counters["error"] = report.marginal_error;
   state.counters["iterations"] = static_cast<double>(report.iterations);
 }
 BENCHMARK(sinkhorn)->UseRealTime();

@@ -1,6 +1,7 @@
 """Minibatch transport from Gaussian noise to eight clusters, beside torchcfm and POT.
 
-Both sides' times include the cost matrix. Ours use one thread, as each lane does in training; the peers may use all.
+Both sides' times include the cost matrix. Our exact transport runs on one thread, and everything else may use every
+core. Our Sinkhorn time includes drawing the pairs, and POT is told how many iterations it needs.
 """
 
 import functools
@@ -39,7 +40,7 @@ def measure_exact(rows: int, dimension: int) -> list[object]:
     with shared_inputs(source=source, target=target, rows=rows):
         ours = library_timing("couple", "exact", REPEATS)
     sampler = OTPlanSampler(method="exact")
-    pairs = list(zip(source.split(rows), target.split(rows), strict=True))
+    pairs = list(zip(source.chunk(batches), target.chunk(batches), strict=True))
     peer = seconds_per_call(lambda: [sampler.sample_plan(*pair) for pair in pairs], repeats=1)
     costs = cdist(*pairs[0], "sqeuclidean")
     excess = ours["cost"] / costs[linear_sum_assignment(costs)].sum() - 1
@@ -83,8 +84,8 @@ def pot_times(source: Tensor, target: Tensor, epsilon: float) -> Iterator[tuple[
             if iterations is None:
                 continue
             converged = True
-            for library, points in (("torch", tensors), ("NumPy", tuple(side.numpy() for side in tensors))):
-                solve = functools.partial(pot_plan, *points, epsilon, method, iterations)
+            for library, (a, b) in (("torch", tensors), ("NumPy", (tensors[0].numpy(), tensors[1].numpy()))):
+                solve = functools.partial(pot_plan, a, b, epsilon, method, iterations)
                 yield seconds_per_call(solve, repeats=1), f"{method}, {library} {name}, {iterations} iterations"
             break
         if converged:

@@ -37,7 +37,7 @@ def peers(data: Tensor, x: Tensor, t: float) -> dict[str, Callable[[], Tensor]]:
         return run
 
     def chunks() -> Tensor:
-        return (torch.cat([(part @ keys.T).softmax(1) @ data for part in queries.split(64)]) - x) / (1 - t)
+        return (torch.cat([(part @ keys.T).softmax(1) @ data for part in torch.split(queries, 64)]) - x) / (1 - t)
 
     padded = -(-(dimension + 1) // 16) * 16
     return {"attention": attention(dimension + 1), "padded attention": attention(padded), "softmax": chunks}

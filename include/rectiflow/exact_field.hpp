@@ -32,6 +32,12 @@ struct FieldValues {
   Rows<double> score = {};
 };
 
+/// For each point, the rows with the largest posterior weights, largest first.
+struct TopWeights {
+  Dense<std::size_t> rows;
+  Matrix weights;
+};
+
 /// The velocity that carries a mixture of Gaussian paths, with the mixture's density: what training would learn if it
 /// were perfect. Where a value does not exist, as where the components have narrowed to points, it throws `InputError`.
 class MarginalField : public VelocityField {
@@ -64,12 +70,6 @@ struct ExactFieldOptions {
   FieldPrecision precision = FieldPrecision::f32;
   /// 0 means every core. With 1, all work stays on the caller's thread.
   std::size_t threads = 0;
-};
-
-/// For each point, the rows with the largest posterior weights, largest first.
-struct TopWeights {
-  Dense<std::size_t> rows;
-  Matrix weights;
 };
 
 /// The marginal field with one equally likely component for each row of a data set, of which it keeps a copy.

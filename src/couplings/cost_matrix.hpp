@@ -17,7 +17,7 @@ enum class GroundCost : std::uint8_t { squared_distance, distance };
 class CostMatrix {
  public:
   /// Rows are shared among threads in blocks of this height, whatever the number of threads.
-  static constexpr std::size_t kBlockRows = 192;
+  static constexpr std::size_t kBlockRows = 128;
 
   /// The columns are `copies` runs of the targets. The points must be centred.
   void assign(Rows<const double> source, Rows<const double> target, std::size_t copies, GroundCost cost, Team& team);
