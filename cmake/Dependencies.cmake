@@ -17,7 +17,9 @@ target_link_libraries(rectiflow_internal INTERFACE
   ${CSV_LIBRARY} ${DNNL_LIBRARY} Eigen3::Eigen fmt::fmt hwy::hwy nlohmann_json::nlohmann_json
   ${OpenMP_CXX_LIBRARIES} PNG::PNG Threads::Threads ZLIB::ZLIB)
 target_compile_options(rectiflow_internal INTERFACE
-  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -fno-math-errno>)
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -fno-math-errno>
+  # GCC 12 reports its own AVX-512 headers.
+  $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
 target_compile_definitions(rectiflow_internal INTERFACE
   RECTIFLOW_VERSION="${PROJECT_VERSION}"
   # Kernels are built for AVX-512, AVX2, NEON and a portable baseline.

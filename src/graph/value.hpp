@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+namespace rectiflow::graph {
+
+class Graph;
+
+/// The row count of a value that has one row for each row of the batch.
+inline constexpr std::size_t kBatch = 0;
+
+struct Shape {
+  std::size_t rows = 1;
+  std::size_t cols = 1;
+
+  [[nodiscard]] bool batched() const { return rows == kBatch; }
+  [[nodiscard]] std::size_t height(std::size_t batch) const { return batched() ? batch : rows; }
+  bool operator==(const Shape&) const = default;
+};
+
+/// A handle on one matrix in a graph. The empty handle stands for "none", or for a derivative of zero.
+struct Value {
+  Graph* graph = nullptr;
+  std::size_t id = 0;
+
+  [[nodiscard]] Shape shape() const;
+  [[nodiscard]] std::size_t cols() const { return shape().cols; }
+  explicit operator bool() const { return graph != nullptr; }
+};
+
+using Values = std::vector<Value>;
+
+}  // namespace rectiflow::graph
