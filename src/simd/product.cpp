@@ -66,6 +66,12 @@ void point_at(const dnnl::memory& memory, const void* data) {
 
 }  // namespace
 
+bool dnnl_has_bf16() {
+  // Each level's bits include those of the levels below it.
+  const auto wanted = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
+  return (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & wanted) == wanted;
+}
+
 struct DnnlProduct::State {
   ProductSpec spec;
   dnnl::matmul::primitive_desc plan;

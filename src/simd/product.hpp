@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -28,7 +29,12 @@ struct ProductSpec {
   bool bias = false;
   /// Adds to what C holds.
   bool accumulate = false;
+
+  auto operator<=>(const ProductSpec&) const = default;
 };
+
+/// Whether oneDNN will use bf16 instructions, rather than emulate them.
+[[nodiscard]] bool dnnl_has_bf16();
 
 /// A matrix product on oneDNN, run by the calling thread alone. Each thread needs its own object.
 class DnnlProduct {

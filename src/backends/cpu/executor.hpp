@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "backends/cpu/kernels.hpp"
+#include "graph/program.hpp"
+
+namespace rectiflow::cpu {
+
+/// Runs single instructions on tiles for one lane, and keeps the oneDNN products that they need.
+class Executor {
+ public:
+  explicit Executor(std::size_t instructions) : recent_(instructions) {}
+
+  struct Call {
+    std::size_t id;
+    Tiles in;
+    Tile out;
+    RandomStream random;
+    std::uint64_t first_row;
+    /// A sum over the batch adds to what `out` holds.
+    bool accumulate;
+  };
+  void run(const graph::Instruction& instruction, const Call& call);
+
+ private:
+  void multiply(const graph::Product& op, const Call& call);
+
+  struct Recent {
+    std::tuple<std::size_t, std::size_t, bool> size;
+    DnnlProduct* product = nullptr;
+  };
+  std::map<ProductSpec, DnnlProduct> products_;
+  std::vector<Recent> recent_;
+};
+
+}  // namespace rectiflow::cpu

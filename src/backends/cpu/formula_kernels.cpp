@@ -1,0 +1,132 @@
+#include "backends/cpu/kernels.hpp"
+
+#include <algorithm>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/formula_kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/tile-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace rectiflow::HWY_NAMESPACE {
+namespace {
+
+using cpu::Tile;
+using cpu::Tiles;
+
+template <class Formula>
+void map_elements(Tiles in, const Tile& out) {
+  const std::size_t count = out.size();
+  const auto value = [=](auto* x, auto* to) HWY_ATTR {
+    for_each_vector(count,
+                    [=](std::size_t i, auto run) HWY_ATTR { store(run, Formula::value(load(run, x + i)), to + i); });
+  };
+  const auto jacobian = [=](auto* x, auto* v, auto* to) HWY_ATTR {
+    for_each_vector(count, [=](std::size_t i, auto run)
+                               HWY_ATTR { store(run, Formula::slope(load(run, x + i)) * load(run, v + i), to + i); });
+  };
+  in.size() == 1 ? with_types(value, in[0], out) : with_types(jacobian, in[0], in[1], out);
+}
+
+void normalize_rows(Tiles in, const Tile& out) {
+  const std::size_t cols = out.cols;
+  const Real per_column = real(1.0 / cols);
+  // Rows go in groups, statistics first, so that the long latency of each row's scale overlaps with its neighbours'.
+  constexpr std::size_t kGroup = 8;
+  const auto pass = [=](auto* to, auto* x, auto*... v) HWY_ATTR {
+    for (std::size_t first = 0; first < out.rows; first += kGroup) {
+      const std::size_t count = std::min(kGroup, out.rows - first);
+      Real scale[kGroup];
+      Real pull[kGroup];
+      for (std::size_t row = 0, at = first * cols; row < count; ++row, at += cols) {
+        Real squares = real(0);
+        Real products = real(0);
+        for_each_vector(cols, [&](std::size_t j, auto run) HWY_ATTR {
+          const Real value = load(run, x + at + j);
+          squares = multiply_add(value, value, squares);
+          ((products = multiply_add(value, load(run, v + at + j), products)), ...);
+        });
+        const Real r = scale[row] = rms_scale(hn::SumOfLanes(FloatTag(), squares) * per_column);
+        if constexpr (sizeof...(v) == 1) pull[row] = r * r * r * hn::SumOfLanes(FloatTag(), products) * per_column;
+      }
+      for (std::size_t row = 0, at = first * cols; row < count; ++row, at += cols) {
+        for_each_vector(cols, [&](std::size_t j, auto run) HWY_ATTR {
+          const Real value = load(run, x + at + j);
+          if constexpr (sizeof...(v) == 0) {
+            store(run, scale[row] * value, to + at + j);
+          } else {
+            store(run, scale[row] * load(run, (v + at + j)...) - pull[row] * value, to + at + j);
+          }
+        });
+      }
+    }
+  };
+  in.size() == 1 ? with_types(pass, out, in[0]) : with_types(pass, out, in[0], in[1]);
+}
+
+void map_kernel(graph::Function function, Tiles in, const Tile& out) {
+  switch (function) {
+    case graph::Function::silu: return map_elements<Silu>(in, out);
+    case graph::Function::sine: return map_elements<Sine>(in, out);
+    case graph::Function::inverse_root: return map_elements<InverseRoot>(in, out);
+    case graph::Function::rms_norm: return normalize_rows(in, out);
+  }
+}
+
+/// Calls `rule(gradient, offset, run, state...)` on every vector and stores the state that it changed.
+template <class Rule, class... State>
+HWY_INLINE void update_state(const Tile& first, const Rule& rule, State*... state) {
+  const std::size_t count = first.size();
+  with_types(
+      [=](auto* from) HWY_ATTR {
+        for_each_vector(count, [=](std::size_t i, auto run) HWY_ATTR {
+          [&](auto... values) HWY_ATTR {
+            rule(load(run, from + i), i, run, values...);
+            (store(run, values, state + i), ...);
+          }(load(run, state + i)...);
+        });
+      },
+      first);
+}
+
+void update_kernel(const graph::Update& op, Tiles in, const Tile& out) {
+  const Real factor = broadcast(in[1].floats());
+  if (op.rule == graph::Update::Rule::momentum) {
+    const auto rule = [=, to = out.floats()](Real gradient, std::size_t i, auto run, Real& mean)
+                          HWY_ATTR { store(run, nesterov_direction(clipped(gradient, factor), mean), to + i); };
+    return update_state(in[0], rule, in[2].floats());
+  }
+  const float* row = in[2].floats();
+  const Rates rates{real(row[0]), real(row[1]), real(row[2]), real(row[3]), real(row[4])};
+  if (op.rule == graph::Update::Rule::descend) {
+    const auto rule = [=](Real direction, std::size_t /*i*/, auto /*run*/, Real& weight, Real& average)
+                          HWY_ATTR { descend(direction * factor, rates, weight, average); };
+    return update_state(in[0], rule, in[3].floats(), in[4].floats());
+  }
+  const auto rule =
+      [=](Real gradient, std::size_t /*i*/, auto /*run*/, Real& weight, Real& average, Real& mean, Real& square)
+          HWY_ATTR { descend(adam_direction(clipped(gradient, factor), rates, mean, square), rates, weight, average); };
+  update_state(in[0], rule, in[3].floats(), in[4].floats(), in[5].floats(), in[6].floats());
+}
+
+}  // namespace
+}  // namespace rectiflow::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace rectiflow {
+
+HWY_EXPORT(map_kernel);
+HWY_EXPORT(update_kernel);
+
+void cpu::run_map(graph::Function function, Tiles in, const Tile& out) {
+  HWY_DYNAMIC_DISPATCH(map_kernel)(function, in, out);
+}
+
+void cpu::run_update(const graph::Update& op, Tiles in, const Tile& out) {
+  HWY_DYNAMIC_DISPATCH(update_kernel)(op, in, out);
+}
+
+}  // namespace rectiflow
+#endif

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "backends/cpu/tile.hpp"
+#include "core/random.hpp"
+#include "graph/ops.hpp"
+
+// One function for each op but the large product. Each runs on the calling thread with the best instruction set.
+namespace rectiflow::cpu {
+
+using Tiles = std::span<const Tile>;
+
+void run_mix(const graph::Mix& op, Tiles in, const Tile& out);
+/// Copies `count` columns of `from`, starting at `from_col`, to those of `to` starting at `to_col`.
+void copy_columns(const Tile& from, std::size_t from_col, const Tile& to, std::size_t to_col, std::size_t count);
+/// `accumulate` adds to what `out` holds.
+void run_sum(const graph::Sum& op, Tiles in, const Tile& out, bool accumulate);
+/// a b + bias a row at a time, for a few rows, where oneDNN's cost per call would be most of the time.
+void run_row_product(Tiles in, const Tile& out);
+
+/// With one input this is the function, and with two its Jacobian.
+void run_map(graph::Function function, Tiles in, const Tile& out);
+void run_update(const graph::Update& op, Tiles in, const Tile& out);
+
+/// `random.normal(first + i)` for each i, in f32.
+void fill_normal(RandomStream random, std::uint64_t first, std::span<float> out);
+/// Row i of `out` is row `random.below(first + i, table.rows)` of `table`.
+void draw_rows(RandomStream random, std::uint64_t first, const Tile& table, const Tile& out);
+
+/// Whether the kernels that dispatch picks can hold values as bf16.
+[[nodiscard]] bool has_bf16();
+
+}  // namespace rectiflow::cpu

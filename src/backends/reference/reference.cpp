@@ -1,0 +1,172 @@
+#include "backends/reference/reference.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace rectiflow::reference {
+namespace {
+
+using Real = double;
+using std::exp2;
+using std::log;
+Real real(double value) { return value; }
+Real multiply_add(Real a, Real b, Real c) { return a * b + c; }
+Real minimum(Real a, Real b) { return std::min(a, b); }
+Real square_root(Real x) { return std::sqrt(x); }
+Real sine_of_turns(Real x) { return std::sin(2 * std::numbers::pi * x); }
+#define RECTIFLOW_FORMULA inline
+#include "backends/formulas-inl.hpp"
+#undef RECTIFLOW_FORMULA
+
+/// Gives element (i, j) of a node's result.
+class Element {
+ public:
+  Element(const graph::Node& node, std::vector<Matrix>& values, const graph::Launch& launch, std::size_t i,
+          std::size_t j)
+      : node_(node), values_(values), launch_(launch), i_(i), j_(j) {}
+
+  double operator()(const graph::Input& /*op*/) const {
+    graph::expect(false, "an input is given, not computed");
+    return 0;
+  }
+  double operator()(const graph::Noise& op) const {
+    return launch_.random.fork(op.stream).normal((launch_.first_row + i_) * op.cols + j_);
+  }
+  double operator()(const graph::Draw& op) const {
+    return in(0)(launch_.random.fork(op.stream).below(launch_.first_row + i_, in(0).rows()), j_);
+  }
+  double operator()(const graph::Detach& /*op*/) const { return here(0); }
+  double operator()(const graph::Slice& op) const { return in(0)(i_, op.first + j_); }
+
+  double operator()(const graph::Mix& op) const {
+    double total = op.offset;
+    std::size_t next = 0;
+    for (const graph::Mix::Term term : op.terms) {
+      const double value = here(next++);
+      total += term.weight * value * (term.has_factor ? here(next++) : 1);
+    }
+    return total;
+  }
+
+  double operator()(const graph::Product& op) const {
+    const Matrix& a = in(0);
+    const Matrix& b = in(1);
+    double total = node_.inputs.size() == 3 ? here(2) : 0;
+    for (std::size_t k = 0; k < (op.transpose_a ? a.rows() : a.cols()); ++k) {
+      total += (op.transpose_a ? a(k, i_) : a(i_, k)) * (op.transpose_b ? b(j_, k) : b(k, j_));
+    }
+    return total;
+  }
+
+  double operator()(const graph::Sum& op) const {
+    double total = 0;
+    for (std::size_t i = i_; i < (op.over_rows ? in(0).rows() : i_ + 1); ++i) {
+      for (std::size_t j = j_; j < (op.over_cols ? in(0).cols() : j_ + 1); ++j) {
+        total += in(0)(i, j) * (node_.inputs.size() == 2 ? in(1)(i, j) : 1);
+      }
+    }
+    return total;
+  }
+
+  double operator()(const graph::Concat& /*op*/) const {
+    std::size_t part = 0;
+    std::size_t j = j_;
+    while (j >= in(part).cols()) j -= in(part++).cols();
+    return in(part)(i_, j);
+  }
+
+  double operator()(const graph::Map& op) const {
+    switch (op.function) {
+      case graph::Function::silu: return Silu::value(here(0));
+      case graph::Function::sine: return Sine::value(here(0));
+      case graph::Function::inverse_root: return InverseRoot::value(here(0));
+      default: return rms_scale(row_mean(0, 0)) * here(0);
+    }
+  }
+
+  double operator()(const graph::MapJacobian& op) const {
+    switch (op.function) {
+      case graph::Function::silu: return Silu::slope(here(0)) * here(1);
+      case graph::Function::sine: return Sine::slope(here(0)) * here(1);
+      case graph::Function::inverse_root: return InverseRoot::slope(here(0)) * here(1);
+      default: {
+        const double r = rms_scale(row_mean(0, 0));
+        return r * here(1) - r * r * r * row_mean(0, 1) * here(0);
+      }
+    }
+  }
+
+  double operator()(const graph::Update& op) const {
+    using Rule = graph::Update::Rule;
+    if (op.rule == Rule::momentum) return nesterov_direction(clipped(here(0), here(1)), here(2));
+    const Rates rates{in(2)(0, 0), in(2)(0, 1), in(2)(0, 2), in(2)(0, 3), in(2)(0, 4)};
+    const double direction =
+        op.rule == Rule::adam ? adam_direction(clipped(here(0), here(1)), rates, here(5), here(6)) : here(0) * here(1);
+    descend(direction, rates, here(3), here(4));
+    return direction;
+  }
+
+ private:
+  [[nodiscard]] Matrix& in(std::size_t which) const { return values_[node_.inputs[which]]; }
+  /// The element of an input that lines up with this one, broadcast if need be.
+  [[nodiscard]] double& here(std::size_t which) const {
+    return in(which)(i_ % in(which).rows(), j_ % in(which).cols());
+  }
+  [[nodiscard]] double row_mean(std::size_t a, std::size_t b) const {
+    double total = 0;
+    for (std::size_t j = 0; j < in(a).cols(); ++j) total += in(a)(i_, j) * in(b)(i_, j);
+    return total / in(a).cols();
+  }
+
+  const graph::Node& node_;
+  std::vector<Matrix>& values_;
+  const graph::Launch& launch_;
+  std::size_t i_;
+  std::size_t j_;
+};
+
+class ReferenceProgram final : public graph::Program {
+ public:
+  explicit ReferenceProgram(graph::Plan plan) : Program(std::move(plan)), memory_(this->plan().instructions.size()) {}
+
+  void run(const graph::Launch& launch) override {
+    std::vector<Matrix> values;
+    for (const graph::Instruction& next : plan().instructions) {
+      const Rows<float> bound(memory_[values.size()], next.shape.height(launch.rows), next.shape.cols);
+      values.push_back(next.as<graph::Input>() != nullptr ? Matrix(bound) : evaluate(next, values, launch));
+      if (next.as<graph::Input>() != nullptr) continue;
+      if (next.external) write_back(values, values.size() - 1);
+      if (next.as<graph::Update>() == nullptr) continue;
+      for (std::size_t which = 2; which < next.inputs.size(); ++which) write_back(values, next.inputs[which]);
+    }
+  }
+
+ private:
+  void attach(std::size_t instruction, float* memory) override { memory_[instruction] = memory; }
+
+  void write_back(const std::vector<Matrix>& values, std::size_t id) {
+    std::transform(values[id].flat().begin(), values[id].flat().end(), memory_[id],
+                   [](double value) { return static_cast<float>(value); });
+  }
+
+  std::vector<float*> memory_;
+};
+
+}  // namespace
+
+Matrix evaluate(const graph::Node& node, std::vector<Matrix>& values, const graph::Launch& launch) {
+  Matrix result(node.shape.height(launch.rows), node.shape.cols);
+  for (std::size_t i = 0; i < result.rows(); ++i) {
+    for (std::size_t j = 0; j < result.cols(); ++j) {
+      result(i, j) = std::visit(Element(node, values, launch, i, j), node.op);
+    }
+  }
+  return result;
+}
+
+std::unique_ptr<graph::Program> prepare(graph::Plan plan) {
+  return std::make_unique<ReferenceProgram>(std::move(plan));
+}
+
+}  // namespace rectiflow::reference

@@ -1,0 +1,92 @@
+#include <fmt/core.h>
+
+#include <map>
+
+#include "backends/cpu/cpu.hpp"
+#include "backends/cpu/kernels.hpp"
+#include "support/instruction_sets.hpp"
+#include "support/op_cases.hpp"
+
+namespace rectiflow::testing {
+namespace {
+
+using Prepare = std::function<std::unique_ptr<graph::Program>(graph::Plan, std::size_t rows)>;
+
+/// Runs a case with both its derivatives, and compares each result with the f64 graph's, relative to its largest entry.
+void expect_conformance(const OpCase& which, const Prepare& prepare, Dtype hidden, std::size_t rows) {
+  const Differentiated op(which);
+  const graph::Launch launch{rows, RandomStream(7), 1000};
+  const std::vector<Matrix> expected = op.evaluate(op.random_inputs(rows), launch);
+
+  std::map<std::size_t, graph::Value> distinct{{op.output.id, op.output}, {op.pushed.id, op.pushed}};
+  for (const graph::Value value : op.pulled) distinct[value.id] = value;
+  graph::Values outputs;
+  for (const auto& [id, value] : distinct) {
+    if (op.graph.nodes()[id].as<graph::Input>() == nullptr) outputs.push_back(value);
+  }
+  const auto program = prepare(graph::make_plan(outputs, {}, hidden), rows);
+  std::vector<Dense<float>> memory;
+  for (const Matrix& value : expected) memory.emplace_back(value.view());
+  for (const graph::Value value : outputs) std::fill_n(memory[value.id].data(), memory[value.id].size(), NAN);
+  for (std::size_t id = 0; id < memory.size(); ++id) program->bind({op.output.graph, id}, memory[id].data());
+  program->run(launch);
+  program->run(launch);
+
+  // A few roundings of 2^-9 or 2^-24 each, which long sums may add up.
+  const double tolerance = hidden == Dtype::bf16 ? 0.03 : 2e-5;
+  for (const graph::Value value : outputs) {
+    const Matrix& exact = expected[value.id];
+    const double size =
+        std::max(largest_difference(exact, Matrix(exact.rows(), exact.cols())), exact.size() == 1 ? 10.0 : 0.0);
+    EXPECT_LT(largest_difference(memory[value.id], exact), tolerance * size)
+        << fmt::format("node {} on {} rows", value.id, rows);
+  }
+}
+
+class EveryBackEndOp : public ::testing::TestWithParam<OpCase> {};
+
+}  // namespace
+
+TEST_P(EveryBackEndOp, KeepsItsMeaningThroughFusionAndPlanning) {
+  expect_conformance(
+      GetParam(), [](graph::Plan plan, std::size_t) { return reference::prepare(std::move(plan)); }, Dtype::f32, 5);
+}
+
+TEST_P(EveryBackEndOp, MatchesTheReferenceOnEachInstructionSet) {
+  on_each_instruction_set([&] {
+    for (const Dtype hidden : {Dtype::f32, Dtype::bf16}) {
+      if (hidden == Dtype::bf16 && !cpu::has_bf16()) continue;
+      // One row; a tile; and several tiles on three lanes, in a program made for more rows.
+      for (const std::size_t rows : {1, 19, 811}) {
+        Team team(rows > 100 ? 3 : 1);
+        const Prepare prepare = [&](graph::Plan plan, std::size_t count) {
+          return cpu::prepare(std::move(plan), team, {.rows = rows > 100 ? 2 * count : count, .poison = rows == 19});
+        };
+        expect_conformance(GetParam(), prepare, hidden, rows);
+      }
+    }
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(Cpu, EveryBackEndOp, ::testing::ValuesIn(op_cases()), ::testing::PrintToStringParamName());
+
+TEST(Bf16, RoundsToNearestRatherThanTruncating) {
+  if (!cpu::has_bf16()) GTEST_SKIP() << "no bf16 instructions";
+  float value = 1 + 0x1.8p-8F;  // Three quarters of the way from 1 to the next bf16.
+  std::uint16_t bits = 0;
+  const cpu::Tile from{reinterpret_cast<std::byte*>(&value), 1, 1};
+  cpu::copy_columns(from, 0, {reinterpret_cast<std::byte*>(&bits), 1, 1, Dtype::bf16}, 0, 1);
+  EXPECT_EQ(bits, 0x3F81);
+}
+
+TEST(OneDnn, UsesNoReferenceKernelForTheProductsOfATrainingStep) {
+  const Dtype type = cpu::has_bf16() ? Dtype::bf16 : Dtype::f32;
+  for (const ProductSpec& spec :
+       {ProductSpec{.m = 125, .n = 100, .k = 33, .operands = type, .result = type, .bias = true},
+        ProductSpec{.m = 125, .n = 100, .k = 2, .operands = type, .result = type, .transpose_b = true},
+        ProductSpec{.m = 3, .n = 100, .k = 125, .operands = type, .transpose_a = true, .accumulate = true}}) {
+    EXPECT_FALSE(DnnlProduct(spec).implementation().starts_with("ref"));
+  }
+}
+
+}  // namespace rectiflow::testing
