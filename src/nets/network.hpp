@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/aligned.hpp"
+#include "nets/weights.hpp"
+#include "rectiflow/options.hpp"
+
+namespace rectiflow {
+
+struct NetworkSpec {
+  Network kind = Network::resmlp;
+  std::size_t dimension = 1;
+  /// The width of the condition, or 0.
+  std::size_t conditions = 0;
+  std::size_t width = 64;
+  /// Hidden layers.
+  std::size_t depth = 3;
+  /// It also takes the length of a jump in time, and gives the mean velocity over it.
+  bool mean_flow = false;
+};
+
+/// Each has a row for each row of the batch.
+struct NetworkInput {
+  graph::Value x;
+  graph::Value t;
+  graph::Value condition = {};
+  /// For a mean flow. Empty means 0, which gives the instantaneous velocity.
+  graph::Value jump = {};
+};
+
+[[nodiscard]] graph::Value apply_network(const NetworkSpec& spec, Weights& weights, const NetworkInput& input);
+
+[[nodiscard]] std::vector<Parameter> parameters_of(const NetworkSpec& spec);
+
+/// `frequency` is the highest of the Fourier features, in turns for each standard deviation of the data.
+[[nodiscard]] AlignedVector<float> initial_weights(const NetworkSpec& spec, double frequency, std::uint64_t seed);
+
+}  // namespace rectiflow

@@ -1,0 +1,159 @@
+#include "train/examples.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "rectiflow/exact_field.hpp"
+
+namespace rectiflow {
+namespace {
+
+using graph::Value;
+
+enum Stream : std::uint64_t { kTargetRows, kSourceRows, kSourceNoise, kPathNoise, kTimes };
+
+Stream source_stream(const PairPool& pool) { return pool.aligned() ? kTargetRows : kSourceRows; }
+
+class GraphExamples final : public Examples {
+ public:
+  GraphExamples(graph::Graph& graph, const ExampleRecipe& recipe, const PairPool& pool) : table_(recipe) {
+    const auto draw = [&](Rows<const float> table, Stream stream) {
+      const Value whole = feed(graph, table, false);
+      return whole ? emit(graph::Draw{.stream = stream}, {whole}) : whole;
+    };
+    const Leg& tables = pool.tables();
+    const auto normal = [&](Stream stream) {
+      return graph.add(graph::Noise{.cols = tables.target.cols(), .stream = stream});
+    };
+    const Value x0 = tables.source.rows() > 0 ? draw(tables.source, source_stream(pool)) : normal(kSourceNoise);
+    const Value x1 = draw(tables.target, kTargetRows);
+    const Value eps = normal(kPathNoise);
+    drawn_ = draw(table_.values, kTimes);
+
+    using enum TimeTable::Column;
+    input.x = graph::mix({scaled(x0, source), scaled(x1, data), scaled(eps, noise)});
+    target = graph::mix({scaled(x0, target_source), scaled(x1, target_data), scaled(eps, target_noise)});
+    const double per_leg = 1.0 / pool.legs();
+    input.t = graph::mix({{per_leg, column(drawn_, time)}, {per_leg, draw(pool.leg_numbers(), kTargetRows)}});
+    input.condition = draw(tables.condition, kTargetRows);
+    if (recipe.jumps) input.jump = column(drawn_, jump);
+    if (varies(loss_weight)) weight = column(drawn_, loss_weight);
+  }
+
+ private:
+  [[nodiscard]] bool varies(TimeTable::Column which) const {
+    for (std::size_t i = 1; i < TimeTable::kRows; ++i) {
+      if (table_.values(i, which) != table_.values(0, which)) return true;
+    }
+    return false;
+  }
+
+  /// A constant coefficient costs no column, and a zero one no term.
+  [[nodiscard]] graph::Term scaled(Value end, TimeTable::Column which) const {
+    if (varies(which)) return {1, end, column(drawn_, which)};
+    const float constant = table_.values(0, which);
+    return {constant, constant == 0 ? Value{} : end};
+  }
+
+  TimeTable table_;
+  Value drawn_;
+};
+
+class HostExamples final : public Examples {
+ public:
+  HostExamples(graph::Graph& graph, const ExampleRecipe& recipe, const PairPool& pool, std::size_t rows, Team& team)
+      : recipe_(recipe),
+        path_(recipe.own_path ? recipe.own_path : conditional_path(recipe.path)),
+        pool_(pool),
+        team_(team),
+        x1_(rows, pool.tables().target.cols()),
+        x_(x1_),
+        velocity_(x1_),
+        times_(rows),
+        fed_x_(rows, x1_.cols()),
+        fed_target_(fed_x_),
+        fed_t_(rows, 1),
+        fed_condition_(rows, pool.tables().condition.cols()) {
+    input = {feed(graph, fed_x_, true), feed(graph, fed_t_, true), feed(graph, fed_condition_, true)};
+    target = feed(graph, fed_target_, true);
+  }
+
+  void prepare(const graph::Launch& launch) override {
+    const auto by_lanes = [&](const auto& work) {
+      team_.each_lane([&](std::size_t lane) {
+        const std::size_t first = x_.rows() * lane / team_.size();
+        const std::size_t count = x_.rows() * (lane + 1) / team_.size() - first;
+        if (count > 0) work(first, count);
+      });
+    };
+    by_lanes([&](std::size_t first, std::size_t count) { draw(launch.random, first, count); });
+    if (recipe_.target == Target::posterior) {
+      by_lanes([&](std::size_t first, std::size_t count) {
+        ExactField(x1_, recipe_.path, {.threads = 1})
+            .velocity({x_.slice(first, count), std::span(times_).subspan(first, count)}, velocity_.slice(first, count));
+      });
+    }
+    for (std::size_t i = 0; i < x_.size(); ++i) {
+      fed_x_.flat()[i] = static_cast<float>(x_.flat()[i]);
+      fed_target_.flat()[i] = static_cast<float>(velocity_.flat()[i]);
+      if (std::isfinite(fed_x_.flat()[i]) && std::isfinite(fed_target_.flat()[i])) continue;
+      fail("the path gave a point or a velocity that is not finite at t = {}.\n  Check its formula there.",
+           times_[i / x_.cols()]);
+    }
+  }
+
+ private:
+  void draw(RandomStream random, std::size_t first, std::size_t count) {
+    const Leg& tables = pool_.tables();
+    const RandomStream targets = random.fork(kTargetRows);
+    const RandomStream sources = random.fork(tables.source.rows() > 0 ? source_stream(pool_) : kSourceNoise);
+    const RandomStream noises = random.fork(kPathNoise);
+    const RandomStream times = random.fork(kTimes);
+    const std::size_t dimension = x_.cols();
+    std::vector<double> x0(dimension);
+    std::vector<double> noise(dimension);
+    for (std::size_t i = first; i < first + count; ++i) {
+      const std::size_t pick = targets.below(i, tables.target.rows());
+      const std::size_t origin = sources.below(i, tables.source.rows());
+      for (std::size_t j = 0; j < dimension; ++j) {
+        x0[j] = tables.source.rows() > 0 ? tables.source(origin, j) : sources.normal(i * dimension + j);
+        x1_(i, j) = tables.target(pick, j);
+        noise[j] = noises.normal(i * dimension + j);
+      }
+      times_[i] = time_quantile(recipe_.times, (times.below(i, TimeTable::kRows) + 0.5) / TimeTable::kRows);
+      path_->draw(times_[i], x0, x1_.row(i), noise, x_.row(i), velocity_.row(i));
+      const double leg = pool_.legs() > 1 ? pool_.leg_numbers()(pick, 0) : 0;
+      fed_t_(i, 0) = static_cast<float>((leg + times_[i]) / pool_.legs());
+      std::copy_n(tables.condition.row(pick).begin(), fed_condition_.cols(), fed_condition_.row(i).begin());
+    }
+  }
+
+  ExampleRecipe recipe_;
+  std::shared_ptr<const ConditionalPath> path_;
+  const PairPool& pool_;
+  Team& team_;
+  Matrix x1_, x_, velocity_;
+  std::vector<double> times_;
+  Dense<float> fed_x_, fed_target_, fed_t_, fed_condition_;
+};
+
+}  // namespace
+
+Value Examples::feed(graph::Graph& graph, Rows<const float> memory, bool batched) {
+  if (memory.size() == 0) return {};
+  const Value value = graph.input({batched ? graph::kBatch : memory.rows(), memory.cols()});
+  bindings_.emplace_back(value, memory.data());
+  return value;
+}
+
+std::unique_ptr<Examples> make_examples(graph::Graph& graph, const ExampleRecipe& recipe, const PairPool& pool,
+                                        std::size_t rows, Team& team) {
+  if (recipe.own_path || recipe.target == Target::posterior) {
+    return std::make_unique<HostExamples>(graph, recipe, pool, rows, team);
+  }
+  return std::make_unique<GraphExamples>(graph, recipe, pool);
+}
+
+}  // namespace rectiflow

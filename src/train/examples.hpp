@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "nets/network.hpp"
+#include "train/pairs.hpp"
+#include "train/time_table.hpp"
+
+namespace rectiflow {
+
+/// A batch of points on conditional paths, with what the network should give there, as values of a graph.
+class Examples {
+ public:
+  virtual ~Examples() = default;
+
+  NetworkInput input;
+  graph::Value target;
+  /// A column, or empty for 1.
+  graph::Value weight;
+
+  void bind(graph::Program& program) const {
+    for (const auto& [value, memory] : bindings_) program.bind(value, memory);
+  }
+  /// Does the host's share of making the batch for `launch`, once the pool is ready.
+  virtual void prepare(const graph::Launch& /*launch*/) {}
+
+ protected:
+  /// An input that reads `memory`, or nothing if that is empty.
+  graph::Value feed(graph::Graph& graph, Rows<const float> memory, bool batched);
+
+ private:
+  std::vector<std::pair<graph::Value, const float*>> bindings_;
+};
+
+/// Built-in paths are drawn inside the graph. A user's own path and posterior targets come from the host.
+[[nodiscard]] std::unique_ptr<Examples> make_examples(graph::Graph& graph, const ExampleRecipe& recipe,
+                                                      const PairPool& pool, std::size_t rows, Team& team);
+
+}  // namespace rectiflow

@@ -1,0 +1,134 @@
+#include "train/loop.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.hpp"
+
+namespace rectiflow {
+namespace {
+
+/// Losses are taken at steps that grow geometrically. That catches a small set's early optimum, costs little in a long
+/// run, and does not depend on the run's length.
+std::size_t next_review_after(std::size_t step) { return step + std::max<std::size_t>(16, step / 6); }
+
+class Run {
+ public:
+  Run(const RunPlan& plan, RunState& state, Team& team, const Monitor& monitor)
+      : plan_(plan),
+        state_(state),
+        history_(state.history),
+        monitor_(monitor),
+        step_(plan.task, plan.training, plan.recipe, state.optimizer, team),
+        budget_(plan.budget) {
+    if (plan.held_out.empty()) return;
+    // A jump's target comes from the network itself, so only the instantaneous error compares one network with another.
+    Task instantaneous = plan.task;
+    instantaneous.examples.jumps = false;
+    const std::size_t rows = std::clamp<std::size_t>(8 * plan.recipe.batch, 2048, 8192);
+    held_out_error_.emplace(instantaneous, plan.held_out, rows, plan.recipe.hidden, plan.recipe.seed, team);
+  }
+
+  void finish() {
+    while (history_.done < history_.steps) {
+      const double error = step_(history_.done, history_.steps);
+      if (!std::isfinite(error)) diverged(error);
+      if (history_.done++ == 0) history_.losses.push_back({.step = 0, .training = error});
+      history_.flops = step_.flops() * history_.done;
+      state_.recent_error += error;
+      const double now = plan_.clock.seconds();
+      if (budget_) pace(now);
+      if (history_.done == history_.steps || history_.done == next_review_after(history_.losses.back().step)) review();
+      if (history_.done < history_.steps) attend(now);
+    }
+    history_.marginal_error = step_.pool().marginal_error();
+    report();
+  }
+
+ private:
+  /// Keeps the step count in line with the speed so far, and settles it before the learning rate would start to fall.
+  void pace(double now) {
+    const std::size_t done = history_.done;
+    // Speed is measured from a point past the set-up and the densest reviews.
+    const double share = *budget_ > started_ ? (now - started_) / (*budget_ - started_) : 1;
+    if (paced_from_step_ == 0 || share < 0.05) {
+      paced_from_step_ = done;
+      paced_from_time_ = now;
+    } else if (done > paced_from_step_) {
+      const double per_step = (now - paced_from_time_) / (done - paced_from_step_);
+      history_.steps = done + static_cast<std::size_t>(std::max(0.0, *budget_ - now) / per_step);
+    }
+    // Every step so far was taken at the level rate, which a run of the settled length must also have given it.
+    history_.steps = std::max(history_.steps, static_cast<std::size_t>(std::ceil(done / kLevelShare)));
+    if (share > 0.8 * kLevelShare && done > paced_from_step_) budget_.reset();
+  }
+
+  void review() {
+    LossPoint point{history_.done, state_.recent_error / (history_.done - history_.losses.back().step)};
+    state_.recent_error = 0;
+    const double untrained = std::max(1.0, history_.losses.front().training);
+    if (point.training > (plan_.task.examples.jumps ? 1e4 : 100) * untrained) diverged(point.training);
+    const AlignedVector<float>& average = state_.optimizer.average;
+    if (!std::all_of(average.begin(), average.end(), [](float w) { return std::isfinite(w); })) diverged(HUGE_VAL);
+
+    double lowest = HUGE_VAL;
+    for (const LossPoint& earlier : history_.losses) lowest = std::min(lowest, earlier.held_out.value_or(HUGE_VAL));
+    if (held_out_error_) point.held_out = (*held_out_error_)(average.data());
+    if (!std::isfinite(point.held_out.value_or(0))) diverged(*point.held_out);
+    history_.losses.push_back(point);
+    // Within the noise of the comparison, later weights win. A mean flow's jumps go on improving after its
+    // instantaneous error has levelled off, so it is given more room.
+    const double slack = plan_.task.examples.jumps ? 1.02 : 1.001;
+    if (point.held_out.value_or(0) <= slack * lowest) {
+      state_.best = average;
+      history_.best_step = history_.done;
+    }
+  }
+
+  /// Progress, checkpoints and interruption.
+  void attend(double now) {
+    constexpr double kBetweenReports = 0.05;
+    const bool stopping = monitor_.stop_requested();
+    if (plan_.checkpoint && (stopping || now > next_checkpoint_)) {
+      plan_.checkpoint(state_);
+      const double cost = plan_.clock.seconds() - now;
+      next_checkpoint_ = now + std::max(std::clamp(now / 4, 1.0, 60.0), 50 * cost);
+    }
+    if (stopping) fail<Interrupted>("interrupted at step {} of {}.", history_.done, history_.steps);
+    if (now < next_report_) return;
+    report();
+    next_report_ = now + kBetweenReports;
+  }
+
+  void report() const {
+    const LossPoint& last = history_.losses.back();
+    if (monitor_.on_progress)
+      monitor_.on_progress({"training", history_.done, history_.steps, last.training, last.held_out});
+  }
+
+  [[noreturn]] void diverged(double loss) const {
+    fail<Error>("training diverged: the loss is {:.3g} at step {}.\n  Lower --lr from {}.", loss, history_.done,
+                plan_.recipe.optimizer.learning_rate);
+  }
+
+  const RunPlan& plan_;
+  RunState& state_;
+  History& history_;
+  const Monitor& monitor_;
+  TrainingStep step_;
+  std::optional<FixedBatchError> held_out_error_;
+  std::optional<double> budget_;
+  double started_ = plan_.clock.seconds();
+  std::size_t paced_from_step_ = 0;
+  double paced_from_time_ = 0;
+  double next_checkpoint_ = 0.5;
+  double next_report_ = 0;
+};
+
+}  // namespace
+
+void run_training(const RunPlan& plan, RunState& state, Team& team, const Monitor& monitor) {
+  Run(plan, state, team, monitor).finish();
+}
+
+}  // namespace rectiflow

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "train/examples.hpp"
+
+namespace rectiflow {
+
+/// A trained flow whose velocity a mean flow learns to integrate.
+struct Teacher {
+  NetworkSpec network;
+  std::span<const float> weights;
+};
+
+/// What is learnt, apart from how it is optimised.
+struct Task {
+  NetworkSpec network;
+  ExampleRecipe examples = {};
+  PairingRecipe pairing = {};
+  std::optional<Teacher> teacher = {};
+};
+
+/// The graph from a step's random numbers to its loss, and the host's share of feeding it.
+class LossGraph {
+ public:
+  LossGraph(const Task& task, std::vector<Leg> legs, std::size_t rows, RandomStream random, Team& team);
+
+  graph::Graph graph;
+  Weights weights{graph, false};
+  /// The mean squared error over rows and coordinates.
+  graph::Value error;
+  /// What is differentiated. For a mean flow it is the error with each row weighted by its own size.
+  graph::Value objective;
+
+  void bind(graph::Program& program, const float* weight_buffer) const;
+  /// Makes the batch of `step` ready, and gives its launch.
+  [[nodiscard]] graph::Launch prepare(std::size_t step);
+  [[nodiscard]] const PairPool& pool() const { return pool_; }
+
+ private:
+  std::size_t rows_;
+  RandomStream random_;
+  PairPool pool_;
+  std::unique_ptr<Examples> examples_;
+  Weights teacher_weights_{graph, true};
+  const float* teacher_buffer_ = nullptr;
+};
+
+/// The error of fixed weights on one fixed batch, so that differences between weights are not lost in sampling noise.
+class FixedBatchError {
+ public:
+  FixedBatchError(const Task& task, std::vector<Leg> legs, std::size_t rows, Dtype hidden, std::uint64_t seed,
+                  Team& team);
+  [[nodiscard]] double operator()(const float* weights);
+
+ private:
+  LossGraph loss_;
+  std::unique_ptr<graph::Program> program_;
+  graph::Launch launch_;
+};
+
+}  // namespace rectiflow

@@ -1,0 +1,97 @@
+#include "train/optimizer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "graph/derivatives.hpp"
+
+namespace rectiflow {
+namespace {
+
+using graph::Update;
+using graph::Value;
+
+/// One over the root of the sum of squares of all the matrices, times `scale`.
+Value scale_over_norm(const graph::Values& matrices, double scale) {
+  std::vector<graph::Term> squares;
+  for (const Value matrix : matrices) squares.push_back({1 / (scale * scale), dot(matrix, matrix)});
+  return map(graph::Function::inverse_root, graph::mix(squares, 1e-30));
+}
+
+}  // namespace
+
+double learning_rate_factor(std::size_t step, std::size_t steps, std::size_t warmup) {
+  const double rise = (step + 1.0) / (warmup + 1.0);
+  const double fall = static_cast<double>(steps - step) / ((1 - kLevelShare) * steps);
+  return std::min({rise, 1.0, fall});
+}
+
+Value orthogonalize(Value matrix) {
+  // Each iteration applies a x + b x^3 + c x^5 to the singular values.
+  constexpr std::array<double, 3> kQuintic{3.4445, -4.7750, 2.0315};
+  const bool tall = matrix.shape().rows >= matrix.cols();
+  Value x = matrix * scale_over_norm({matrix}, 1);
+  for (int iteration = 0; iteration < 5; ++iteration) {
+    const Value gram = emit(graph::Product{tall, !tall}, {x, x});
+    const Value factor = graph::mix({{kQuintic[1], gram}, {kQuintic[2], emit(graph::Product{}, {gram, gram})}});
+    x = kQuintic[0] * x + emit(graph::Product{}, tall ? graph::Values{x, factor} : graph::Values{factor, x});
+  }
+  return x;
+}
+
+OptimizerGraph::OptimizerGraph(const OptimizerRecipe& recipe, const Weights& weights, Value objective)
+    : recipe_(recipe),
+      adam_rates_{objective.graph->input({1, Update::kRates}), {}},
+      muon_rates_{objective.graph->input({1, Update::kRates}), {}} {
+  graph::Graph& graph = *objective.graph;
+  std::vector<Parameter> parameters;
+  graph::Values trained;
+  for (std::size_t i = 0; i < weights.values().size(); ++i) {
+    if (weights.parameters()[i].role == Role::fixed) continue;
+    parameters.push_back(weights.parameters()[i]);
+    trained.push_back(weights.values()[i]);
+  }
+  const graph::Values slopes = gradients(objective, trained);
+  const Value clip = recipe.clip > 0 ? scale_over_norm(slopes, recipe.clip) : constant(graph, {}, 1);
+
+  for (std::size_t i = 0; i < trained.size(); ++i) {
+    const graph::Shape shape = parameters[i].shape;
+    const auto state = [&](AlignedVector<float> OptimizerState::*buffer) {
+      slots_.push_back({graph.input(shape), buffer, parameters[i].offset});
+      return slots_.back().value;
+    };
+    const Value average = state(&OptimizerState::average);
+    const Value mean = state(&OptimizerState::mean);
+    if (recipe.kind == Optimizer::adamw || parameters[i].role != Role::hidden) {
+      updates_.push_back(emit(Update{.rule = Update::Rule::adam}, {slopes[i], clip, adam_rates_.value, trained[i],
+                                                                   average, mean, state(&OptimizerState::square)}));
+      continue;
+    }
+    const Value direction = orthogonalize(emit(Update{.rule = Update::Rule::momentum}, {slopes[i], clip, mean}));
+    const Value scale = constant(graph, {}, std::sqrt(std::max(1.0, static_cast<double>(shape.cols) / shape.rows)));
+    updates_.push_back(
+        emit(Update{.rule = Update::Rule::descend}, {direction, scale, muon_rates_.value, trained[i], average}));
+  }
+}
+
+void OptimizerGraph::bind(graph::Program& program, OptimizerState& state) const {
+  for (const Slot& slot : slots_) program.bind(slot.value, (state.*slot.buffer).data() + slot.offset);
+  for (const RateRow* row : {&adam_rates_, &muon_rates_}) program.bind(row->value, row->numbers.data());
+}
+
+void OptimizerGraph::set_step(std::size_t step, std::size_t steps) {
+  // Beside Muon, Adam trains the first and last layers and the biases, at this share of Muon's rate.
+  constexpr double kAdamBesideMuon = 0.15;
+  const double rate = recipe_.learning_rate * learning_rate_factor(step, steps, recipe_.warmup);
+  const double taken = step + 1.0;
+  const auto row = [&](double learning) {
+    return std::array{static_cast<float>(learning), static_cast<float>(recipe_.weight_decay),
+                      static_cast<float>(1 / std::max(1.0, recipe_.averaging * taken)),
+                      static_cast<float>(1 / (1 - std::pow(Update::kMeanDecay, taken))),
+                      static_cast<float>(1 / (1 - std::pow(Update::kSquareDecay, taken)))};
+  };
+  muon_rates_.numbers = row(rate);
+  adam_rates_.numbers = row(recipe_.kind == Optimizer::muon ? kAdamBesideMuon * rate : rate);
+}
+
+}  // namespace rectiflow
