@@ -1,0 +1,150 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "rectiflow/data.hpp"
+#include "rectiflow/history.hpp"
+#include "rectiflow/monitor.hpp"
+#include "rectiflow/options.hpp"
+
+namespace rectiflow {
+
+struct Model;
+
+/// What a call needs besides its options. Anything given that the model has no use for is refused.
+struct Inputs {
+  /// The rows to start from in place of noise. A model holds no rows, so it takes them again to sample.
+  std::optional<Data> source = {};
+  /// The training rows again, for a one-sided path whose start depends on them.
+  std::optional<Data> data = {};
+  /// Sampling: values of the given columns. Sample i takes row i, going round again at the end.
+  std::optional<Data> given = {};
+  /// Sampling: "COLUMN=VALUE" for each given column, in place of `given`.
+  std::vector<std::string> where = {};
+  /// A class for each row, or one for all.
+  std::optional<Labels> labels = {};
+  std::optional<std::string> label = {};
+  Monitor monitor = {};
+};
+
+/// Times are 0 and 1 by default, or the first and last of a time course, in its own units.
+struct Journey {
+  std::optional<double> from = {};
+  std::optional<double> to = {};
+  /// Evenly spaced times, both ends included, at which to give the rows. Empty gives the end alone.
+  std::optional<std::size_t> frames = {};
+};
+
+struct LogDensities {
+  /// In the data's own units.
+  std::vector<double> values;
+  /// Of Hutchinson's estimate. Empty where the trace is exact.
+  std::vector<double> standard_errors;
+};
+
+/// Is shown what is coming, then consecutive blocks of rows.
+struct RowSink {
+  std::function<void(const OutputLayout&)> begin;
+  std::function<void(Rows<const double>)> write;
+};
+
+/// The parts of a model that are code, and so are not in its file.
+struct OwnParts {
+  std::optional<Schedule> schedule = {};
+  std::shared_ptr<const ConditionalPath> path = {};
+};
+
+struct Fact {
+  std::string name;
+  std::string value;
+};
+
+/// A trained model. It never changes, so copies share it and several threads may use it at once.
+class Flow {
+ public:
+  explicit Flow(std::shared_ptr<const Model> model) : model_(std::move(model)) {}
+  [[nodiscard]] static Flow load(const std::filesystem::path& path, const OwnParts& own = {});
+  /// Whether a file is meant as a model, by its extension or its first bytes.
+  [[nodiscard]] static bool is_model_file(const std::filesystem::path& path);
+  /// Atomic.
+  void save(const std::filesystem::path& path) const;
+
+  /// Sample i depends on the seed and i alone, to rounding.
+  [[nodiscard]] Matrix sample(std::size_t n, const SampleOptions& options = {}, const Inputs& inputs = {}) const;
+  /// Streams, in memory that does not grow with `n`. `with_log_prob` adds a column, and one more for a standard error.
+  void sample(std::size_t n, const SampleOptions& options, const Inputs& inputs, bool with_log_prob,
+              const RowSink& sink) const;
+
+  /// Moves rows along the flow, either way. Frames come one after another.
+  [[nodiscard]] Matrix transport(const Data& rows, const Journey& journey = {}, const SampleOptions& options = {},
+                                 const Inputs& inputs = {}) const;
+  void transport(const Data& rows, const Journey& journey, const SampleOptions& options, const Inputs& inputs,
+                 const RowSink& sink) const;
+
+  [[nodiscard]] LogDensities log_prob(const Data& rows, const SampleOptions& options = {},
+                                      const Inputs& inputs = {}) const;
+
+  /// As they were settled, so that giving them again reproduces the model.
+  [[nodiscard]] const FitOptions& options() const;
+  [[nodiscard]] const History& history() const;
+  [[nodiscard]] std::size_t parameters() const;
+  /// What the model holds, for people to read.
+  [[nodiscard]] std::vector<Fact> describe() const;
+
+  /// For the library's own use.
+  [[nodiscard]] const Model& model() const { return *model_; }
+
+ private:
+  std::shared_ptr<const Model> model_;
+};
+
+/// Keeps everything prepared between calls, for drawing a few samples at a time. It serves one thread.
+class Sampler {
+ public:
+  /// `rows` is the size of call that it is tuned for.
+  explicit Sampler(Flow flow, std::size_t rows = 1, const SampleOptions& options = {}, const Inputs& inputs = {},
+                   bool with_log_prob = false);
+  Sampler(Sampler&&) noexcept;
+  Sampler& operator=(Sampler&&) noexcept;
+  ~Sampler();
+
+  /// The columns of `n` samples.
+  [[nodiscard]] OutputLayout layout(std::size_t n) const;
+  /// Larger calls are cut into blocks of this many rows.
+  [[nodiscard]] std::size_t block_rows() const;
+  /// Samples number `first` to `first + out.rows()`.
+  void draw(std::size_t first, Rows<double> out);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// Where a training run keeps its work.
+struct Destination {
+  /// The model is saved here at the end. Until then, checkpoints go to the same name with ".checkpoint" added.
+  /// Empty writes nothing.
+  std::filesystem::path file = {};
+  /// Goes on from the checkpoint, to the bits that an unbroken run would give.
+  bool resume = false;
+};
+
+[[nodiscard]] Flow fit(const Data& data, const FitOptions& options = {}, const Inputs& inputs = {},
+                       const Destination& destination = {});
+
+/// Retrains on the teacher's own pairs of start and end, which straightens the trajectories.
+[[nodiscard]] Flow reflow(const Flow& teacher, const FitOptions& options = {}, const Inputs& inputs = {},
+                          const Destination& destination = {});
+
+/// Trains a mean flow that makes the teacher's whole journey in one step, or in a few.
+[[nodiscard]] Flow distill(const Flow& teacher, const FitOptions& options = {}, const Inputs& inputs = {},
+                           const Destination& destination = {});
+
+}  // namespace rectiflow

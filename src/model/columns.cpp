@@ -1,0 +1,78 @@
+#include "model/columns.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/blocks.hpp"
+#include "model/option_text.hpp"
+
+namespace rectiflow {
+
+std::optional<std::size_t> find_column(std::span<const std::string> names, std::size_t count, std::string_view wanted) {
+  if (const auto exact = std::find(names.begin(), names.end(), wanted); exact != names.end())
+    return exact - names.begin();
+  const auto alike = [lower = text::lower_case(wanted)](const std::string& name) {
+    return text::lower_case(name) == lower;
+  };
+  if (std::count_if(names.begin(), names.end(), alike) == 1) {
+    return std::find_if(names.begin(), names.end(), alike) - names.begin();
+  }
+  const auto number = text::Count{1, count}.parse(wanted);
+  return number ? std::optional(*number - 1) : std::nullopt;
+}
+
+std::size_t require_column(const Data& data, std::string_view wanted, std::string_view why) {
+  if (const auto index = find_column(data.columns, data.values.cols(), wanted)) return *index;
+  if (data.columns.empty()) {
+    fail("{} has no header, so no column \"{}\" for {}.\n  Give its number, from 1 to {}.", data.name, wanted, why,
+         data.values.cols());
+  }
+  constexpr std::size_t kListed = 20;
+  fail("{} has no column \"{}\" for {}.\n  Its columns are: {}{}.", data.name, wanted, why,
+       fmt::join(std::span(data.columns).first(std::min(kListed, data.columns.size())), ", "),
+       data.columns.size() > kListed ? ", ..." : "");
+}
+
+Data select_columns(const Data& data, std::span<const std::size_t> columns) {
+  if (columns.size() == data.values.cols() && std::is_sorted(columns.begin(), columns.end())) return data;
+  auto values = std::make_shared<Matrix>(data.values.rows(), columns.size());
+  for_each_block(data.values, [&](std::size_t first, Rows<const double> block) {
+    for (std::size_t i = 0; i < block.rows(); ++i) {
+      for (std::size_t j = 0; j < columns.size(); ++j) (*values)(first + i, j) = block(i, columns[j]);
+    }
+  });
+  Data selected{.name = data.name, .values = *values, .storage = values};
+  for (std::size_t j = 0; j < columns.size() && !data.columns.empty(); ++j) {
+    selected.columns.push_back(data.columns[columns[j]]);
+  }
+  return selected;
+}
+
+Data match_columns(const Data& data, std::span<const std::string> names, std::size_t count) {
+  if (names.empty() || data.columns.empty()) {
+    if (data.values.cols() == count) return data;
+    fail("{} has {} columns, where {} are needed.\n  Give rows with the columns that the model was trained on.",
+         data.name, data.values.cols(), count);
+  }
+  if (std::equal(names.begin(), names.end(), data.columns.begin(), data.columns.end())) return data;
+  std::vector<std::size_t> columns;
+  for (const std::string& name : names) columns.push_back(require_column(data, name, "the model"));
+  return select_columns(data, columns);
+}
+
+std::vector<std::size_t> columns_except(std::size_t count, std::span<const std::size_t> left_out) {
+  std::vector<std::size_t> kept;
+  for (std::size_t j = 0; j < count; ++j) {
+    if (std::find(left_out.begin(), left_out.end(), j) == left_out.end()) kept.push_back(j);
+  }
+  return kept;
+}
+
+Data select_rows(const Data& data, std::span<const std::size_t> rows) {
+  Matrix values(rows.size(), data.values.cols());
+  for (std::size_t i = 0; i < rows.size(); ++i) data.values.read(rows[i], values.slice(i, 1));
+  return make_data(std::move(values), data.columns, data.name);
+}
+
+}  // namespace rectiflow

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "rectiflow/data.hpp"
+
+namespace rectiflow {
+
+/// Finds a column by its name, in any letter case if that is unambiguous, or by its number from 1.
+[[nodiscard]] std::optional<std::size_t> find_column(std::span<const std::string> names, std::size_t count,
+                                                     std::string_view wanted);
+
+/// As `find_column`, but refuses with the columns that there are. `why` says what needs the column.
+[[nodiscard]] std::size_t require_column(const Data& data, std::string_view wanted, std::string_view why);
+
+/// Shares the numbers if `columns` is all of them in order, and copies otherwise.
+[[nodiscard]] Data select_columns(const Data& data, std::span<const std::size_t> columns);
+
+/// The columns called `names`, in that order. If either side has no header, they go by position and must number
+/// `count`.
+[[nodiscard]] Data match_columns(const Data& data, std::span<const std::string> names, std::size_t count);
+
+/// 0 to count - 1, less those in `left_out`.
+[[nodiscard]] std::vector<std::size_t> columns_except(std::size_t count, std::span<const std::size_t> left_out);
+
+[[nodiscard]] Data select_rows(const Data& data, std::span<const std::size_t> rows);
+
+}  // namespace rectiflow

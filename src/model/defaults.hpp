@@ -1,0 +1,20 @@
+#pragma once
+
+#include "model/model.hpp"
+
+namespace rectiflow {
+
+/// The share of `rows` to hold out.
+[[nodiscard]] double default_holdout(std::size_t rows);
+
+/// Settles every choice that `model.options` leaves open, for training on `rows` rows. With a budget, `steps` is a
+/// guess that the run corrects. Nothing here is timed, so the same call gives the same answer.
+void settle_options(Model& model, std::size_t rows);
+
+/// The same for `reflow` and `distill`, where `model` starts as a copy of the teacher with the new options.
+void settle_retraining_options(Model& model, const Model& teacher);
+
+/// Refuses a network that cannot be trained in the memory that this process may use.
+void check_memory(const Model& model);
+
+}  // namespace rectiflow

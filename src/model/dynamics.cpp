@@ -1,0 +1,41 @@
+#include "model/dynamics.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+
+namespace rectiflow {
+namespace {
+
+void require_gaussian_path(const Model& model, const char* what) {
+  if (!model.options.own_path && !model.schema.time) return;
+  fail("{} needs one built-in path from start to end, not a time course or a path of your own.\n  Leave it out.", what);
+}
+
+}  // namespace
+
+Dynamics::Dynamics(const Model& model, std::optional<Schedule> new_schedule)
+    : model_(model),
+      path_(model.path()),
+      new_schedule_(std::move(new_schedule)),
+      plain_(model.options.predict == Prediction::velocity && !new_schedule_) {
+  if (new_schedule_) {
+    require_gaussian_path(model, "a change of schedule");
+    check_schedule_change(path_, model.independent_gaussian());
+  }
+  if (!model.schema.time) regular_ = regular_interval(path_, model.options.predict, new_schedule_);
+}
+
+Readout Dynamics::readout(double t) const {
+  // The network learns each leg's velocity in that leg's own time.
+  if (plain_) return {.time = t, .output = static_cast<double>(model_.schema.legs())};
+  return velocity_readout(path_, model_.options.predict, new_schedule_, std::clamp(t, regular_.from, regular_.to));
+}
+
+std::function<ScoreWeights(double)> Dynamics::score() const {
+  require_gaussian_path(model_, "the stochastic solver");
+  check_score(path_, model_.independent_gaussian());
+  return [path = path_, schedule = new_schedule_](double t) { return score_weights(path, t, schedule); };
+}
+
+}  // namespace rectiflow

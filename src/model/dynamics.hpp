@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "model/model.hpp"
+
+namespace rectiflow {
+
+/// How a model's network gives the velocity at each time, perhaps under a new schedule.
+class Dynamics {
+ public:
+  Dynamics(const Model& model, std::optional<Schedule> new_schedule);
+
+  [[nodiscard]] Readout readout(double t) const;
+  /// Whether the velocity is the network's output times a constant.
+  [[nodiscard]] bool plain() const { return plain_; }
+  /// Whether the field changes so fast near an end that steps should be short there.
+  [[nodiscard]] bool steep() const { return regular_.from > 0 || regular_.to < 1; }
+  /// Refuses if the score does not follow from the velocity.
+  [[nodiscard]] std::function<ScoreWeights(double)> score() const;
+
+ private:
+  const Model& model_;
+  GaussianPath path_;
+  std::optional<Schedule> new_schedule_;
+  bool plain_;
+  Interval regular_;
+};
+
+}  // namespace rectiflow

@@ -1,0 +1,91 @@
+#include "rectiflow/flow.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "data/safetensors.hpp"
+#include "model/model_file.hpp"
+#include "model/start.hpp"
+
+namespace rectiflow {
+namespace {
+
+/// Calls `produce(sink)` and keeps what it writes.
+template <class Produce>
+Matrix collect_rows(const Produce& produce) {
+  Matrix all;
+  double* next = nullptr;
+  produce(RowSink{[&](const OutputLayout& layout) {
+                    all = Matrix(layout.frames.value_or(1) * layout.rows, layout.cols);
+                    next = all.data();
+                  },
+                  [&](Rows<const double> rows) { next = std::copy_n(rows.data(), rows.size(), next); }});
+  return all;
+}
+
+std::string describe_start(const Model& model) {
+  if (needs_source_rows(model)) return "rows of a source, given again with --source";
+  return needs_data_rows(model) ? "around the training rows, given again with --data" : "Gaussian noise";
+}
+
+}  // namespace
+
+Flow Flow::load(const std::filesystem::path& path, const OwnParts& own) {
+  return Flow(std::make_shared<const Model>(load_model(path, own)));
+}
+
+bool Flow::is_model_file(const std::filesystem::path& path) { return looks_like_safetensors(path); }
+
+void Flow::save(const std::filesystem::path& path) const { save_model(*model_, path); }
+
+void Flow::sample(std::size_t n, const SampleOptions& options, const Inputs& inputs, bool with_log_prob,
+                  const RowSink& sink) const {
+  Sampler sampler(*this, n, options, inputs, with_log_prob);
+  const OutputLayout layout = sampler.layout(n);
+  sink.begin(layout);
+  Matrix block(sampler.block_rows(), layout.cols);
+  for (std::size_t first = 0; first < n; first += block.rows()) {
+    const Rows<double> rows = block.slice(0, std::min(block.rows(), n - first));
+    sampler.draw(first, rows);
+    sink.write(rows);
+    inputs.monitor.advance({"sampling", first + rows.rows(), n});
+  }
+}
+
+Matrix Flow::sample(std::size_t n, const SampleOptions& options, const Inputs& inputs) const {
+  return collect_rows([&](const RowSink& sink) { sample(n, options, inputs, false, sink); });
+}
+
+Matrix Flow::transport(const Data& rows, const Journey& journey, const SampleOptions& options,
+                       const Inputs& inputs) const {
+  return collect_rows([&](const RowSink& sink) { transport(rows, journey, options, inputs, sink); });
+}
+
+const FitOptions& Flow::options() const { return model_->options; }
+
+const History& Flow::history() const { return model_->history; }
+
+std::size_t Flow::parameters() const { return trained_count(parameters_of(model_->network())); }
+
+std::vector<Fact> Flow::describe() const {
+  const Schema& schema = model_->schema;
+  const History& trained = history();
+  std::vector<Fact> facts;
+  const auto add = [&](const char* name, const auto& items) {
+    if (!items.empty()) facts.push_back({name, fmt::format("{}", fmt::join(items, ", "))});
+  };
+  facts.push_back({"columns", fmt::to_string(schema.columns())});
+  add("names", schema.names);
+  add("classes", schema.classes);
+  if (schema.time) add("snapshots", schema.time->snapshots);
+  facts.push_back({"start", describe_start(*model_)});
+  add("made by", model_->lineage);
+  facts.push_back({"parameters", fmt::to_string(parameters())});
+  facts.push_back({"trained", fmt::format("{} of {} steps; the weights are those of step {}", trained.done,
+                                          trained.steps, trained.best_step)});
+  if (const auto loss = trained.held_out_loss()) facts.push_back({"held-out loss", fmt::format("{:.4g}", *loss)});
+  return facts;
+}
+
+}  // namespace rectiflow

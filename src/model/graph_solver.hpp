@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "model/dynamics.hpp"
+#include "solvers/tableau.hpp"
+
+namespace rectiflow {
+
+/// A fixed-step solver with each step unrolled from its table into one program, so a tile of rows stays in cache
+/// through all the stages.
+class GraphSolver {
+ public:
+  /// Without a tableau, each step is one jump of a mean flow. It takes up to `rows` rows at a time.
+  GraphSolver(const Model& model, const Dynamics& dynamics, const Tableau* tableau, std::vector<double> grid,
+              Dtype hidden, std::size_t rows, Team& team);
+
+  /// Moves `x` from node `from` of the grid to node `to`. `first_row` numbers the rows in messages.
+  void move(Rows<double> x, Rows<const float> conditions, std::size_t from, std::size_t to, std::size_t first_row,
+            const Monitor& monitor);
+
+ private:
+  std::vector<double> grid_;
+  /// For each step: its length, then the readout of each stage.
+  Dense<float> numbers_;
+  std::vector<float> current_numbers_;
+  graph::Graph graph_;
+  graph::Value start_, end_, condition_;
+  std::unique_ptr<graph::Program> program_;
+  AlignedVector<float> state_, next_state_;
+};
+
+}  // namespace rectiflow

@@ -1,0 +1,53 @@
+#include "model/model.hpp"
+
+#include <algorithm>
+
+#include "backends/cpu/kernels.hpp"
+#include "core/fail.hpp"
+
+namespace rectiflow {
+
+NetworkSpec Model::network() const {
+  return {options.network,       schema.points.dimension(), schema.condition_width(),
+          options.width.value(), options.depth.value(),     options.objective == Objective::meanflow};
+}
+
+double Model::unit() const {
+  return start.from_source ? *std::max_element(schema.points.scale.begin(), schema.points.scale.end()) : 1;
+}
+
+GaussianPath Model::path() const {
+  GaussianPath path = options.path.resolve();
+  path.sigma /= unit();
+  return path;
+}
+
+bool Model::independent_gaussian() const { return !start.from_source && options.coupling == Coupling::independent; }
+
+bool Model::has_exact_field() const {
+  return independent_gaussian() && !options.own_path && schema.condition_width() == 0;
+}
+
+bool Model::has_one_scale() const {
+  const std::vector<double>& scales = schema.points.scale;
+  return std::all_of(scales.begin(), scales.end(),
+                     [length = unit()](double scale) { return scale == 0 || scale == length; });
+}
+
+Task Model::task() const {
+  return {network(),
+          {path(), options.own_path, options.time_sampling.value(), options.predict, options.target,
+           options.objective == Objective::meanflow},
+          {options.coupling.value(), options.coupling_batch.value_or(options.batch.value()),
+           options.epsilon.value_or(1) / (unit() * unit()), schema.given_encoding.dimension()}};
+}
+
+Dtype hidden_type(Precision precision, bool needs_f32) {
+  if (precision == Precision::bf16 && !cpu::has_bf16()) {
+    fail("this processor has no bf16 instructions.\n  Use --precision auto or f32.");
+  }
+  const bool low = precision == Precision::bf16 || (precision == Precision::automatic && !needs_f32 && cpu::has_bf16());
+  return low ? Dtype::bf16 : Dtype::f32;
+}
+
+}  // namespace rectiflow

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "model/schema.hpp"
+#include "nets/network.hpp"
+#include "train/objective.hpp"
+
+namespace rectiflow {
+
+/// The law that sampling must start from: source x0 + data x1 + noise eps.
+struct Start {
+  PathWeights weights{1, 0, 0};
+  /// x0 is a row of the user's source, not N(0, I).
+  bool from_source = false;
+  /// The user's own path starts in some other way, and has to be asked.
+  bool own = false;
+};
+
+/// Enough to recognise the training file again and find the rows that were held out of it.
+struct Split {
+  std::uint32_t fingerprint = 0;
+  std::uint64_t seed = 0;
+  double holdout = 0;
+};
+
+struct Model {
+  /// With every choice settled.
+  FitOptions options;
+  Schema schema;
+  AlignedVector<float> weights;
+  History history;
+  Start start;
+  Split split;
+  /// How it came from a model that was fitted to data, such as {"reflow", "distill"}.
+  std::vector<std::string> lineage;
+
+  [[nodiscard]] NetworkSpec network() const;
+  /// The length in the user's units of 1 in model space, where sigma and epsilon are in the user's units; otherwise 1.
+  [[nodiscard]] double unit() const;
+  /// In model space.
+  [[nodiscard]] GaussianPath path() const;
+  /// Whether x0 was N(0, I) and independent of x1, which conversions to noise and score rest on.
+  [[nodiscard]] bool independent_gaussian() const;
+  /// Whether the marginal field of the training rows is known in closed form.
+  [[nodiscard]] bool has_exact_field() const;
+  /// Whether model space keeps the proportions of the user's units, so that `unit` converts any length.
+  [[nodiscard]] bool has_one_scale() const;
+  [[nodiscard]] Task task() const;
+};
+
+/// The type of the hidden layers. `needs_f32` is what `automatic` then means.
+[[nodiscard]] Dtype hidden_type(Precision precision, bool needs_f32 = false);
+
+}  // namespace rectiflow

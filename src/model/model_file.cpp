@@ -1,0 +1,187 @@
+#include "model/model_file.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include "data/safetensors.hpp"
+#include "model/option_text.hpp"
+
+template <class T>
+struct nlohmann::adl_serializer<std::optional<T>> {
+  static void to_json(json& to, const std::optional<T>& from) { to = from ? json(*from) : json(); }
+  static void from_json(const json& from, std::optional<T>& to) {
+    to = from.is_null() ? std::nullopt : std::optional(from.get<T>());
+  }
+};
+
+namespace rectiflow {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Encoding, offset, scale)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimeColumn, name, position, snapshots)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, names, given, points, given_encoding, classes, class_shares, time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathWeights, source, data, noise)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Start, weights, from_source, own)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Split, fingerprint, seed, holdout)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LossPoint, step, training, held_out)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(History, steps, done, best_step, flops, losses)
+
+namespace {
+
+using nlohmann::json;
+
+constexpr std::uint64_t kFormatVersion = 1;
+
+constexpr std::pair<const char*, AlignedVector<float> OptimizerState::*> kOptimizerBuffers[] = {
+    {"optimizer.weights.", &OptimizerState::weights},
+    {"optimizer.average.", &OptimizerState::average},
+    {"optimizer.mean.", &OptimizerState::mean},
+    {"optimizer.square.", &OptimizerState::square}};
+
+void put_buffer(TensorFile& file, const Model& model, const std::string& prefix, std::span<const float> buffer) {
+  for (const Parameter& parameter : parameters_of(model.network())) {
+    file.tensors[prefix + parameter.name] =
+        Dense<float>(Rows(parameter.within(buffer).data(), parameter.shape.rows, parameter.shape.cols));
+  }
+}
+
+AlignedVector<float> take_buffer(const TensorFile& file, const Model& model, const std::string& prefix) {
+  AlignedVector<float> buffer;
+  for (const Parameter& parameter : parameters_of(model.network())) {
+    const Dense<float>& tensor = file.tensors.at(prefix + parameter.name);
+    const bool finite =
+        std::all_of(tensor.flat().begin(), tensor.flat().end(), [](float w) { return std::isfinite(w); });
+    if (graph::Shape{tensor.rows(), tensor.cols()} != parameter.shape || !finite) {
+      throw std::invalid_argument(parameter.name + " does not fit the network");
+    }
+    buffer.resize(buffer_size({&parameter, 1}));
+    std::copy(tensor.flat().begin(), tensor.flat().end(),
+              buffer.begin() + static_cast<std::ptrdiff_t>(parameter.offset));
+  }
+  return buffer;
+}
+
+TensorFile describe_model(const Model& model, const History& history, std::span<const float> weights) {
+  FitOptions options = model.options;
+  options.steps = history.steps;
+  options.budget.reset();
+  const json own{{"schedule", !options.path.schedule.is_builtin()}, {"path", options.own_path != nullptr}};
+  TensorFile file{{{"format", "rectiflow"},
+                   {"version", std::to_string(kFormatVersion)},
+                   {"options", json(option_values(options)).dump()},
+                   {"own", own.dump()},
+                   {"schema", json(model.schema).dump()},
+                   {"start", json(model.start).dump()},
+                   {"split", json(model.split).dump()},
+                   {"lineage", json(model.lineage).dump()},
+                   {"history", json(history).dump()}},
+                  {}};
+  put_buffer(file, model, "", weights);
+  return file;
+}
+
+json entry(const TensorFile& file, const char* key) {
+  constexpr int kDeepest = 16;
+  return json::parse(file.metadata.at(key), [](int depth, json::parse_event_t /*event*/, json& /*parsed*/) {
+    if (depth > kDeepest) throw std::invalid_argument("its metadata is nested too deeply");
+    return true;
+  });
+}
+
+void check_schema(const Schema& schema) {
+  const auto rising = [](const auto& values) {
+    return std::adjacent_find(values.begin(), values.end(), std::greater_equal<>()) == values.end();
+  };
+  const bool sound = schema.points.scale.size() == schema.points.columns() && schema.points.dimension() > 0 &&
+                     schema.given_encoding.columns() == schema.given.size() &&
+                     schema.given_encoding.scale.size() == schema.given.size() && rising(schema.given) &&
+                     (schema.given.empty() || schema.given.back() < schema.columns()) &&
+                     (schema.names.empty() || schema.names.size() == schema.columns()) &&
+                     schema.classes.size() == schema.class_shares.size() &&
+                     (!schema.time || (schema.time->snapshots.size() >= 2 && rising(schema.time->snapshots) &&
+                                       schema.time->position <= schema.columns()));
+  if (!sound) throw std::invalid_argument("its columns do not add up");
+}
+
+Model read_model(const TensorFile& file, const std::filesystem::path& path, const OwnParts& own) {
+  Model model;
+  set_options(model.options, entry(file, "options").get<OptionValues>());
+  const json needs = entry(file, "own");
+  if (needs.at("schedule") != own.schedule.has_value() || needs.at("path") != (own.path != nullptr)) {
+    fail(
+        "{}: a path or schedule of your own is code, which a file cannot hold.\n"
+        "  Load it from C++ with exactly the own parts that it was trained with.",
+        path.string());
+  }
+  if (own.schedule) model.options.path.schedule = *own.schedule;
+  model.options.own_path = own.path;
+  entry(file, "schema").get_to(model.schema);
+  check_schema(model.schema);
+  entry(file, "start").get_to(model.start);
+  entry(file, "split").get_to(model.split);
+  entry(file, "lineage").get_to(model.lineage);
+  entry(file, "history").get_to(model.history);
+  model.weights = take_buffer(file, model, "");
+  return model;
+}
+
+/// Calls `read(file)`, and reports whatever it trips over as damage.
+template <class Read>
+auto open_model_file(const std::filesystem::path& path, const Read& read) {
+  const TensorFile file = read_safetensors(path, [&](const TensorFile::Metadata& metadata) {
+    const auto format = metadata.find("format");
+    const auto version = metadata.find("version");
+    if (format == metadata.end() || format->second != "rectiflow" || version == metadata.end()) {
+      fail("{} is not a Rectiflow model, or its header is damaged.\n  Give a file that `rectiflow train` wrote.",
+           path.string());
+    }
+    if (text::Count{}.parse(version->second) > kFormatVersion) {
+      fail("{} has format version {}, which is newer than this program's {}.\n  Upgrade Rectiflow.", path.string(),
+           version->second, kFormatVersion);
+    }
+  });
+  try {
+    return read(file);
+  } catch (const Error&) {
+    throw;
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& cause) {
+    fail("{} is damaged: {}.\n  Restore it from a copy, or train it again.", path.string(), cause.what());
+  }
+}
+
+}  // namespace
+
+void save_model(const Model& model, const std::filesystem::path& path) {
+  write_safetensors(path, describe_model(model, model.history, model.weights));
+}
+
+Model load_model(const std::filesystem::path& path, const OwnParts& own) {
+  return open_model_file(path, [&](const TensorFile& file) { return read_model(file, path, own); });
+}
+
+void save_checkpoint(const Model& model, const RunState& run, std::uint32_t fingerprint,
+                     const std::filesystem::path& path) {
+  TensorFile file = describe_model(model, run.history, run.best);
+  for (const auto& [prefix, buffer] : kOptimizerBuffers) put_buffer(file, model, prefix, run.optimizer.*buffer);
+  file.metadata["run"] = json{{"recent_error", run.recent_error}, {"fingerprint", fingerprint}}.dump();
+  write_safetensors(path, file);
+}
+
+Checkpoint load_checkpoint(const std::filesystem::path& path, const OwnParts& own) {
+  return open_model_file(path, [&](const TensorFile& file) {
+    Checkpoint checkpoint{read_model(file, path, own), RunState(), entry(file, "run").at("fingerprint")};
+    RunState& run = checkpoint.run;
+    for (const auto& [prefix, buffer] : kOptimizerBuffers)
+      run.optimizer.*buffer = take_buffer(file, checkpoint.model, prefix);
+    run.best = std::move(checkpoint.model.weights);
+    run.history = checkpoint.model.history;
+    run.recent_error = entry(file, "run").at("recent_error");
+    if (run.history.losses.empty()) throw std::invalid_argument("it has no losses");
+    return checkpoint;
+  });
+}
+
+}  // namespace rectiflow

@@ -1,0 +1,141 @@
+#include "model/mover.hpp"
+
+#include <algorithm>
+
+#include "model/option_text.hpp"
+
+namespace rectiflow {
+namespace {
+
+constexpr std::size_t kDefaultSteps = 32;
+constexpr std::size_t kDefaultStochasticSteps = 64;
+/// The exact trace takes a pass for each dimension, and Hutchinson's estimate one for each probe.
+constexpr std::size_t kMostExactDimensions = 32;
+
+std::size_t rows_per_chunk(const Model& model, std::size_t rows, std::size_t lanes) {
+  const std::size_t tiles = std::clamp<std::size_t>(256 / model.schema.points.dimension(), 1, 16);
+  return std::clamp<std::size_t>(rows, 1, 256 * tiles * lanes);
+}
+
+void refuse_unused(bool unused, const char* option, const char* use) {
+  if (unused) fail("--{} applies only to {}.\n  Leave it out.", option, use);
+}
+
+}  // namespace
+
+Mover::Mover(const Model& model, const SampleOptions& options, Route route, Monitor monitor)
+    : model_(model),
+      route_(std::move(route)),
+      monitor_(std::move(monitor)),
+      dynamics_(model, options.schedule),
+      team_(options.threads.value_or(0)),
+      chunk_rows_(rows_per_chunk(model, route_.rows, team_.size())) {
+  text::check_ranges(sample_options(), options);
+  choose_solver(options);
+  hidden_ = hidden_type(options.precision, route_.with_density || solve_.method == Method::dopri5);
+  if (solve_.method == Method::dopri5) return;
+
+  // The field turns at each snapshot, so no step may straddle one.
+  SolveOptions whole = solve_;
+  whole.times = route_.stops;
+  for (std::size_t leg = 1; leg < model.schema.legs(); ++leg) {
+    const double knot = static_cast<double>(leg) / model.schema.legs();
+    if ((knot - whole.from) * (knot - whole.to) < 0) whole.times.push_back(knot);
+  }
+  std::sort(whole.times.begin(), whole.times.end(),
+            [&](double a, double b) { return whole.from < whole.to ? a < b : a > b; });
+  grid_ = time_grid(whole);
+  for (const double stop : route_.stops)
+    stop_nodes_.push_back(std::find(grid_.begin(), grid_.end(), stop) - grid_.begin());
+}
+
+void Mover::choose_solver(const SampleOptions& options) {
+  solve_.from = route_.stops.front();
+  solve_.to = route_.stops.back();
+  jumps_ = model_.network().mean_flow && !options.solver && !options.tolerance && dynamics_.plain() &&
+           !route_.with_density && solve_.from <= solve_.to;
+  const bool adaptive = options.tolerance || (route_.with_density && !options.steps && !options.grid);
+  solve_.method = options.solver.value_or(adaptive ? Method::dopri5 : Method::midpoint);
+  const bool stochastic = solve_.method == Method::stochastic;
+  const bool listed = options.grid && !options.grid->times.empty();
+  refuse_unused(solve_.method == Method::dopri5 && options.steps, "steps",
+                "fixed-step solvers; dopri5 takes --tolerance");
+  refuse_unused(solve_.method == Method::dopri5 && options.grid, "grid",
+                "fixed-step solvers; dopri5 takes --tolerance");
+  refuse_unused(listed && options.steps, "steps", "a grid whose times are not listed");
+  refuse_unused(solve_.method != Method::dopri5 && options.tolerance, "tolerance", "--solver dopri5");
+  refuse_unused(!stochastic && options.noise, "noise", "--solver stochastic");
+  refuse_unused(!route_.with_density && options.trace, "trace", "log-densities");
+  refuse_unused(options.probes && (!route_.with_density || options.trace == Trace::exact), "probes",
+                "Hutchinson's estimate of a log-density");
+  if (stochastic && route_.with_density) fail("a stochastic path has no log-density to follow.\n  Use another solver.");
+
+  const std::size_t usual = stochastic ? kDefaultStochasticSteps : std::max(kDefaultSteps, 8 * model_.schema.legs());
+  solve_.steps = options.steps.value_or(jumps_ ? 1 : usual);
+  solve_.spacing =
+      options.grid ? options.grid->spacing : (dynamics_.steep() && !jumps_ ? Spacing::cosine : Spacing::uniform);
+  for (std::size_t i = 0; listed && i < options.grid->times.size(); ++i) {
+    const double time = options.grid->times[i];
+    solve_.grid.push_back(model_.schema.time ? model_.schema.time->model_time(time) : time);
+  }
+  solve_.relative_tolerance = solve_.absolute_tolerance = options.tolerance.value_or(solve_.relative_tolerance);
+  solve_.noise = options.noise.value_or(solve_.noise);
+  solve_.seed = options.seed;
+  if (stochastic) solve_.score = dynamics_.score();
+
+  trace_.probes = options.probes.value_or(trace_.probes);
+  trace_.trace = options.trace.value_or(Trace::automatic);
+  if (trace_.trace == Trace::automatic) {
+    const bool few = model_.schema.points.dimension() <= kMostExactDimensions;
+    trace_.trace = few && !options.probes ? Trace::exact : Trace::hutchinson;
+  }
+}
+
+NetworkField& Mover::field() {
+  if (!field_) field_.emplace(model_, dynamics_, hidden_, chunk_rows_, team_);
+  return *field_;
+}
+
+void Mover::move(Rows<double> x, Rows<const float> conditions, std::size_t first_row, std::size_t stretch) {
+  if (route_.stops[stretch] == route_.stops[stretch + 1]) return;
+  for (std::size_t first = 0; first < x.rows(); first += chunk_rows_) {
+    const std::size_t count = std::min(chunk_rows_, x.rows() - first);
+    if (is_fixed_step(solve_.method)) {
+      if (!graph_solver_) {
+        graph_solver_.emplace(model_, dynamics_, jumps_ ? nullptr : &tableau_of(solve_.method), grid_, hidden_,
+                              chunk_rows_, team_);
+      }
+      graph_solver_->move(x.slice(first, count), conditions.slice(first, count), stop_nodes_[stretch],
+                          stop_nodes_[stretch + 1], first_row + first, monitor_);
+      continue;
+    }
+    SolveOptions part = solve_;
+    part.from = route_.stops[stretch];
+    part.to = route_.stops[stretch + 1];
+    part.first_row = first_row + first;
+    part.seed = RandomStream(solve_.seed, "stretch").bits(stretch);
+    if (!grid_.empty()) part.grid.assign(&grid_[stop_nodes_[stretch]], &grid_[stop_nodes_[stretch + 1]] + 1);
+    field().set_conditions(conditions.slice(first, count));
+    solve(field(), x.slice(first, count), part);
+  }
+}
+
+DensityChange Mover::move_with_density(Rows<double> x, Rows<const float> conditions, std::size_t first_row) {
+  SolveOptions part = solve_;
+  part.first_row = first_row;
+  part.grid = grid_;
+  field().set_conditions(conditions);
+  return solve_with_density(field(), x, part, trace_);
+}
+
+bool Mover::exact_trace() const { return trace_.trace == Trace::exact; }
+
+FlowGeometry Mover::geometry(Rows<const double> x, Rows<const float> conditions) {
+  SolveOptions whole = solve_;
+  whole.grid = grid_;
+  if (whole.method == Method::stochastic) whole.method = Method::midpoint;
+  field().set_conditions(conditions);
+  return flow_geometry(field(), x, whole);
+}
+
+}  // namespace rectiflow

@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "model/conditions.hpp"
+#include "model/defaults.hpp"
+#include "model/mover.hpp"
+#include "model/start.hpp"
+#include "model/training_job.hpp"
+
+// Training a student on a teacher's trajectories: reflow and distillation.
+namespace rectiflow {
+namespace {
+
+/// The teacher's options, with the run's own in place of those that `retraining_options` lists.
+FitOptions student_options(const Model& teacher, const FitOptions& asked, Objective objective) {
+  OptionValues own = option_values(asked);
+  OptionValues inherited = option_values(teacher.options);
+  for (const Option<FitOptions>& entry : retraining_options()) {
+    inherited.erase(entry.name);
+    if (auto moved = own.extract(entry.name)) inherited.insert(std::move(moved));
+  }
+  const OptionValues defaults = option_values({});
+  for (const auto& [name, value] : own) {
+    if (!defaults.contains(name) || defaults.at(name) != value)
+      fail("--{} comes from the teacher.\n  Leave it out.", name);
+  }
+  FitOptions options;
+  set_options(options, inherited);
+  options.objective = objective;
+  options.predict = Prediction::velocity;
+  options.target = Target::conditional;
+  options.coupling_batch.reset();
+  options.epsilon.reset();
+  options.holdout.reset();
+  options.path.schedule = teacher.options.path.schedule;
+  // A mean flow follows the teacher's own field, so independent pairs keep it on the teacher's marginals.
+  if (objective == Objective::flow || !teacher.independent_gaussian() || teacher.options.own_path) {
+    options.coupling = Coupling::paired;
+    options.path = {};
+  }
+  return options;
+}
+
+void check_teacher(const Model& teacher, Objective objective) {
+  if (teacher.schema.time)
+    fail("a time course has to bend at its snapshots.\n  Train a model for one gap, with --source.");
+  if (teacher.start.own)
+    fail("the start of your own path cannot pass to a student.\n  Use a path that starts linearly.");
+  if (objective == Objective::meanflow && teacher.options.predict != Prediction::velocity) {
+    fail("distill needs a teacher that predicts velocity.\n  Run reflow on this one first.");
+  }
+}
+
+Populations draw_trajectories(const Model& teacher, const FitOptions& options, const Inputs& inputs) {
+  const std::size_t pairs = *options.pairs;
+  const std::uint64_t seed = RandomStream(options.seed, "pairs").bits(teacher.lineage.size());
+  StartingLaw law(teacher, inputs, seed);
+  SampleConditions conditions(teacher.schema, inputs, seed);
+  Mover mover(teacher, {.solver = Method::midpoint, .threads = options.threads, .precision = options.precision},
+              {.rows = pairs}, inputs.monitor);
+
+  Population starts{Dense<float>(pairs, teacher.schema.points.dimension())};
+  Population ends{starts.points, Dense<float>(pairs, teacher.schema.condition_width())};
+  Matrix chunk(mover.chunk_rows(), starts.points.cols());
+  for (std::size_t first = 0; first < pairs; first += chunk.rows()) {
+    const Rows<double> x = chunk.slice(0, std::min(chunk.rows(), pairs - first));
+    const Rows<const float> condition = conditions.block(first, x.rows()).encoded;
+    law.draw(first, x);
+    std::copy_n(x.data(), x.size(), starts.points.row(first).data());
+    mover.move(x, condition, first);
+    std::copy_n(x.data(), x.size(), ends.points.row(first).data());
+    std::copy_n(condition.data(), condition.size(), ends.conditions.row(first).data());
+    inputs.monitor.advance({"drawing pairs", first + x.rows(), pairs});
+  }
+  Populations all;
+  if (options.coupling == Coupling::paired) all.stages.push_back(std::move(starts));
+  all.stages.push_back(std::move(ends));
+  for (Population& stage : all.stages) stage.hold_out(default_holdout(pairs), seed);
+  return all;
+}
+
+/// Parameters that the teacher lacks start at zero.
+AlignedVector<float> inherit_weights(const Model& student, const Model& teacher) {
+  const std::vector<Parameter> wanted = parameters_of(student.network());
+  AlignedVector<float> weights(buffer_size(wanted));
+  for (const Parameter& from : parameters_of(teacher.network())) {
+    const auto to = std::find_if(wanted.begin(), wanted.end(), [&](const Parameter& p) { return p.name == from.name; });
+    if (to != wanted.end()) std::copy_n(&teacher.weights[from.offset], from.size(), &weights[to->offset]);
+  }
+  return weights;
+}
+
+Flow retrain(const Model& teacher, Objective objective, const FitOptions& asked, const Inputs& inputs,
+             const Destination& destination) {
+  check_teacher(teacher, objective);
+  Model student = teacher;
+  student.options = student_options(teacher, asked, objective);
+  student.lineage.emplace_back(objective == Objective::flow ? "reflow" : "distill");
+  TrainingJob job(student.options, destination, inputs.monitor);
+  settle_retraining_options(student, teacher);
+  check_memory(student);
+  student.weights = inherit_weights(student, teacher);
+  const Populations rows = draw_trajectories(teacher, student.options, inputs);
+  const Teacher guide{teacher.network(), teacher.weights};
+  return std::move(job).run(std::move(student), rows,
+                            objective == Objective::meanflow ? std::optional(guide) : std::nullopt);
+}
+
+}  // namespace
+
+Flow reflow(const Flow& teacher, const FitOptions& options, const Inputs& inputs, const Destination& destination) {
+  return retrain(teacher.model(), Objective::flow, options, inputs, destination);
+}
+
+Flow distill(const Flow& teacher, const FitOptions& options, const Inputs& inputs, const Destination& destination) {
+  return retrain(teacher.model(), Objective::meanflow, options, inputs, destination);
+}
+
+}  // namespace rectiflow

@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "model/conditions.hpp"
+#include "model/mover.hpp"
+#include "model/start.hpp"
+
+namespace rectiflow {
+namespace {
+
+const Model& checked_for_sampling(const Model& model, bool with_log_prob) {
+  if (const auto reason = StartingLaw::why_no_density(model); reason && with_log_prob) fail("{}", *reason);
+  if (model.options.coupling == Coupling::paired && model.lineage.empty() && model.schema.condition_width() > 0) {
+    fail(
+        "the model's source rows come with their own conditions, so they cannot be drawn apart.\n"
+        "  Use transport on rows that have both.");
+  }
+  return model;
+}
+
+}  // namespace
+
+struct Sampler::State {
+  State(Flow trained, std::size_t rows, const SampleOptions& options, const Inputs& inputs, bool with_log_prob)
+      : flow(std::move(trained)),
+        model(checked_for_sampling(flow.model(), with_log_prob)),
+        law(model, inputs, options.seed),
+        conditions(model.schema, inputs, options.seed),
+        mover(model, options, {.rows = rows, .with_density = with_log_prob}, inputs.monitor),
+        extra_columns(with_log_prob ? (mover.exact_trace() ? 1 : 2) : 0),
+        x(mover.chunk_rows(), model.schema.points.dimension()),
+        decoded(mover.chunk_rows(), model.schema.points.columns()) {}
+
+  void draw_chunk(std::size_t first, Rows<double> out) {
+    const Schema& schema = model.schema;
+    const Rows<double> points = x.slice(0, out.rows());
+    const SampleConditions::Block block = conditions.block(first, out.rows());
+    law.draw(first, points);
+    if (extra_columns == 0) {
+      mover.move(points, block.encoded, first);
+    } else {
+      std::vector<double> at_start(out.rows());
+      law.log_density(points, at_start);
+      const DensityChange on_the_way = mover.move_with_density(points, block.encoded, first);
+      const double log_scale = schema.points.log_scale();
+      for (std::size_t i = 0; i < out.rows(); ++i) {
+        out(i, schema.columns()) = at_start[i] + on_the_way.change[i] - log_scale;
+        if (extra_columns == 2) out(i, schema.columns() + 1) = on_the_way.standard_error[i];
+      }
+    }
+    if (out.cols() == decoded.cols()) return schema.points.decode(points, out);
+    schema.points.decode(points, decoded.slice(0, out.rows()));
+    schema.join(decoded, block.given, out);
+  }
+
+  Flow flow;
+  const Model& model;
+  StartingLaw law;
+  SampleConditions conditions;
+  Mover mover;
+  std::size_t extra_columns;
+  Matrix x;
+  Matrix decoded;
+};
+
+Sampler::Sampler(Flow flow, std::size_t rows, const SampleOptions& options, const Inputs& inputs, bool with_log_prob)
+    : state_(std::make_unique<State>(std::move(flow), rows, options, inputs, with_log_prob)) {}
+Sampler::Sampler(Sampler&&) noexcept = default;
+Sampler& Sampler::operator=(Sampler&&) noexcept = default;
+Sampler::~Sampler() = default;
+
+OutputLayout Sampler::layout(std::size_t n) const {
+  OutputLayout layout = state_->model.schema.layout(n);
+  layout.cols += state_->extra_columns;
+  if (!layout.columns.empty()) {
+    layout.columns.insert(layout.columns.end(), {"logprob", "logprob_standard_error"});
+    layout.columns.resize(layout.cols);
+  }
+  return layout;
+}
+
+std::size_t Sampler::block_rows() const { return state_->mover.chunk_rows(); }
+
+void Sampler::draw(std::size_t first, Rows<double> out) {
+  const std::size_t cols = state_->model.schema.columns() + state_->extra_columns;
+  if (out.cols() != cols) fail("samples have {} columns, not {}.\n  Size the output from layout().", cols, out.cols());
+  for (std::size_t done = 0; done < out.rows(); done += block_rows()) {
+    state_->draw_chunk(first + done, out.slice(done, std::min(block_rows(), out.rows() - done)));
+  }
+}
+
+}  // namespace rectiflow

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/encoding.hpp"
+#include "rectiflow/flow.hpp"
+
+namespace rectiflow {
+
+/// The column that marks the snapshots of a time course. The model's own time runs from 0 to 1 and gives each gap an
+/// equal share, however long the gap is.
+struct TimeColumn {
+  static constexpr std::size_t kMostSnapshots = 1000;
+
+  /// Empty without a header.
+  std::string name;
+  /// Where it stood in the training file.
+  std::size_t position = 0;
+  /// Those that were trained on, rising.
+  std::vector<double> snapshots;
+
+  [[nodiscard]] double model_time(double time) const;
+};
+
+/// How a user's rows become points and conditions in model space.
+struct Schema {
+  /// Of every column but the time column. Empty without a header.
+  std::vector<std::string> names;
+  /// The columns that are conditions.
+  std::vector<std::size_t> given;
+  /// Of the other columns, and of the given ones.
+  Encoding points;
+  Encoding given_encoding;
+  std::vector<std::string> classes;
+  std::vector<double> class_shares;
+  std::optional<TimeColumn> time;
+
+  [[nodiscard]] std::size_t columns() const { return points.columns() + given.size(); }
+  [[nodiscard]] std::vector<std::size_t> modelled() const;
+  [[nodiscard]] std::vector<std::string> names_of(std::span<const std::size_t> columns) const;
+  [[nodiscard]] std::size_t legs() const { return time ? time->snapshots.size() - 1 : 1; }
+  /// The width of a condition: the given columns that vary, then a code for the class.
+  [[nodiscard]] std::size_t condition_width() const;
+  [[nodiscard]] std::size_t class_number(const std::string& name) const;
+  /// `given_values` and `class_numbers` have a row for each row of `out`, or are empty if the model has none.
+  void encode_conditions(MatrixView given_values, std::span<const std::size_t> class_numbers, Rows<float> out) const;
+  [[nodiscard]] OutputLayout layout(std::size_t rows) const;
+  /// Puts modelled and given values back in the file's order, in the first columns of `out`.
+  void join(Rows<const double> points_part, Rows<const double> given_part, Rows<double> out) const;
+};
+
+/// A file's rows, sorted into what each column is to the model.
+struct SortedRows {
+  Data points;
+  Data given;
+  /// Empty if the model has no classes.
+  std::vector<std::size_t> classes;
+  /// Empty if there is no time column.
+  std::vector<double> times;
+
+  [[nodiscard]] std::size_t size() const { return points.values.rows(); }
+  /// The rows at each time.
+  [[nodiscard]] std::map<double, SortedRows> snapshots() const;
+};
+
+/// `one_scale` keeps distances in proportion.
+[[nodiscard]] Schema make_schema(const Data& data, const FitOptions& options, const Inputs& inputs, bool one_scale);
+
+/// The class of each of `rows` rows, from `labels` or `label`. Empty if the model has no classes.
+[[nodiscard]] std::vector<std::size_t> class_numbers(const Schema& schema, const Inputs& inputs, std::size_t rows);
+
+/// Matches columns by name where both sides have names. The time column may be absent. Classes come from `inputs`.
+[[nodiscard]] SortedRows sort_rows(const Schema& schema, const Data& data, const Inputs& inputs);
+
+/// The modelled columns of rows to start from: those at the first time, if they have a time column.
+[[nodiscard]] Data starting_rows(const Schema& schema, const Data& data);
+
+}  // namespace rectiflow

@@ -1,0 +1,106 @@
+#include "model/training_job.hpp"
+
+#include "core/atomic_file.hpp"
+#include "data/safetensors.hpp"
+#include "model/option_text.hpp"
+
+namespace rectiflow {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The checkpoint's options, once it is clear that the user asks for nothing else. Threads may differ.
+FitOptions resumed_options(const FitOptions& asked, FitOptions recorded, const fs::path& checkpoint) {
+  const OptionValues defaults = option_values({});
+  OptionValues earlier = option_values(recorded);
+  for (const auto& [name, value] : option_values(asked)) {
+    const bool is_default = defaults.contains(name) && defaults.at(name) == value;
+    if (is_default || name == "budget" || name == "threads" || earlier[name] == value) continue;
+    fail(
+        "{} comes from a run with --{} {}, not {}.\n  Resume with the same options, or leave out --resume to start "
+        "again.",
+        checkpoint.string(), name, earlier[name].empty() ? "unset" : earlier[name], value);
+  }
+  if (asked.threads) recorded.threads = asked.threads;
+  return recorded;
+}
+
+}  // namespace
+
+TrainingJob::TrainingJob(FitOptions& options, Destination destination, Monitor monitor)
+    : destination_(std::move(destination)), monitor_(std::move(monitor)) {
+  set_options(options, option_values(options));
+  if (options.steps && options.budget) fail("--steps and --budget both set the run's length.\n  Give one of them.");
+  const fs::path& file = destination_.file;
+  if (file.empty() && destination_.resume) fail("there is nothing to resume without a file.\n  Name the model's file.");
+  if (!file.empty()) {
+    const AtomicFile trial(file);
+    if (fs::is_regular_file(file) && fs::file_size(file) > 0 && !looks_like_safetensors(file)) {
+      fail("{} exists and is not a model.\n  Choose another name, ending in .safetensors.", file.string());
+    }
+    if (!fs::is_other(file)) checkpoint_path_ = fs::path(file) += ".checkpoint";
+  }
+
+  const bool found = !checkpoint_path_.empty() && fs::exists(checkpoint_path_);
+  if (found && destination_.resume) {
+    const Schedule& schedule = options.path.schedule;
+    checkpoint_ = load_checkpoint(checkpoint_path_,
+                                  {schedule.is_builtin() ? std::nullopt : std::optional(schedule), options.own_path});
+    options = resumed_options(options, checkpoint_->model.options, checkpoint_path_);
+  } else if (found) {
+    monitor_.note(fmt::format("Starting again; --resume would go on from {}.", checkpoint_path_.string()));
+  } else if (destination_.resume) {
+    monitor_.note(
+        fmt::format("There is no checkpoint beside {}, so training starts from the beginning.", file.string()));
+  }
+  if (!options.threads) options.threads = available_cores();
+}
+
+Flow TrainingJob::run(Model model, const Populations& rows, std::optional<Teacher> teacher) && {
+  const FitOptions& options = model.options;
+  std::uint32_t fingerprint = 0;
+  for (const Population& stage : rows.stages) fingerprint = fingerprint_of(stage, fingerprint);
+  if (checkpoint_ &&
+      (checkpoint_->fingerprint != fingerprint || checkpoint_->model.schema.points != model.schema.points ||
+       checkpoint_->model.lineage != model.lineage)) {
+    fail("{} comes from a run on other data.\n  Resume with the same files, or leave out --resume to start again.",
+         checkpoint_path_.string());
+  }
+  RunState state = checkpoint_ ? std::move(checkpoint_->run)
+                               : RunState{OptimizerState(model.weights), std::move(model.weights), {*options.steps}};
+  state.history.resumed_from = state.history.done;
+
+  RunPlan plan{
+      model.task(),
+      {{options.optimizer, *options.lr, *options.warmup, *options.weight_decay, options.clip, options.averaging},
+       *options.batch,
+       hidden_type(options.precision),
+       options.seed},
+      rows.legs(false),
+      rows.legs(true),
+      options.budget ? std::optional(options.budget->count()) : std::nullopt,
+      clock_,
+      {}};
+  plan.task.teacher = teacher;
+  if (!checkpoint_path_.empty()) {
+    plan.checkpoint = [&](const RunState& now) { save_checkpoint(model, now, fingerprint, checkpoint_path_); };
+  }
+  try {
+    Team team(*options.threads);
+    run_training(plan, state, team, monitor_);
+  } catch (const Interrupted& interruption) {
+    if (checkpoint_path_.empty()) throw;
+    fail<Interrupted>("{}\n  The work so far is in {}, which can be sampled as it is. Add --resume to go on.",
+                      interruption.what(), checkpoint_path_.string());
+  }
+
+  model.weights = std::move(state.best);
+  model.history = std::move(state.history);
+  model.options.steps = model.history.steps;
+  model.options.budget.reset();
+  if (!destination_.file.empty()) save_model(model, destination_.file);
+  if (!checkpoint_path_.empty()) fs::remove(checkpoint_path_);
+  return Flow(std::make_shared<const Model>(std::move(model)));
+}
+
+}  // namespace rectiflow

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+
+#include "core/stopwatch.hpp"
+#include "model/model_file.hpp"
+#include "model/populations.hpp"
+
+namespace rectiflow {
+
+/// What `fit`, `reflow` and `distill` share: the clock, resuming, checkpoints and the final save.
+class TrainingJob {
+ public:
+  /// Checks the options' ranges and that the destination can be written. On resuming, `options` becomes those of the
+  /// checkpoint.
+  TrainingJob(FitOptions& options, Destination destination, Monitor monitor);
+
+  /// `model` has its options settled and its first weights.
+  [[nodiscard]] Flow run(Model model, const Populations& rows, std::optional<Teacher> teacher = {}) &&;
+
+ private:
+  Stopwatch clock_;
+  Destination destination_;
+  Monitor monitor_;
+  /// Empty if nothing is written.
+  std::filesystem::path checkpoint_path_;
+  std::optional<Checkpoint> checkpoint_;
+};
+
+}  // namespace rectiflow
