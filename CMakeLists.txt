@@ -25,6 +25,13 @@ foreach(layer IN LISTS RECTIFLOW_LAYERS)
   rectiflow_add_layer(${layer})
 endforeach()
 
+find_package(CLI11 REQUIRED)
+rectiflow_sources(cli_sources ${PROJECT_SOURCE_DIR}/cli)
+add_executable(rectiflow_cli ${cli_sources})
+set_target_properties(rectiflow_cli PROPERTIES OUTPUT_NAME rectiflow)
+target_compile_options(rectiflow_cli PRIVATE -O1)
+target_link_libraries(rectiflow_cli PRIVATE rectiflow rectiflow_internal CLI11::CLI11)
+
 if(RECTIFLOW_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -1,0 +1,26 @@
+#include "command.hpp"
+
+#include <algorithm>
+
+namespace rectiflow::cli {
+
+Argument output_argument(std::string form, std::string help) {
+  return {"o,output", Argument::Kind::required, std::move(form), std::move(help)};
+}
+
+std::vector<Argument> with_inputs(std::vector<Argument> arguments, std::initializer_list<std::string_view> names) {
+  using enum Argument::Kind;
+  const Argument known[] = {
+      {"source", optional, "FILE", "Rows to start from in place of noise"},
+      {"data", optional, "FILE", "The training rows again"},
+      {"given", optional, "FILE", "Values of the given columns; sample i takes row i, going round again at the end"},
+      {"where", repeated, "COLUMN=VALUE", "The value of a given column"},
+      {"labels", optional, "FILE", "A class for each row"},
+      {"label", optional, "CLASS", "One class for every row"},
+  };
+  std::copy_if(std::begin(known), std::end(known), std::back_inserter(arguments),
+               [&](const Argument& input) { return std::find(names.begin(), names.end(), input.name) != names.end(); });
+  return arguments;
+}
+
+}  // namespace rectiflow::cli

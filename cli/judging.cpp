@@ -1,0 +1,43 @@
+#include <nlohmann/json.hpp>
+
+#include "rectiflow/evaluation.hpp"
+#include "session.hpp"
+
+namespace rectiflow::cli {
+namespace {
+
+void eval(Session& session) {
+  const SampleOptions options = session.options(sample_options());
+  const Flow flow = session.model("MODEL");
+  const Data data = session.data("DATA");
+  const Inputs inputs = session.inputs(data.values.rows());
+  const Evaluation evaluation = session.timed([&] { return evaluate(flow, data, options, inputs); });
+
+  for (const std::string& line : evaluation.notes) session.note(line);
+  session.print(fmt::format("{:<26}{:>11}{:>11}", "", "model", "floor"));
+  for (const Figure& figure : evaluation.figures) {
+    session.result()[figure.name] = {{"value", figure.value},
+                                     {"floor", figure.floor ? nlohmann::ordered_json(*figure.floor) : nullptr}};
+    session.print(fmt::format("{:<26}{:>11.4g}{:>11}  {}", figure.name, figure.value,
+                              figure.floor ? fmt::format("{:.4g}", *figure.floor) : "", figure.meaning));
+  }
+  if (!evaluation.by_steps.empty()) session.print(fmt::format("\n{:>5}  sliced_wasserstein", "steps"));
+  for (const StepQuality point : evaluation.by_steps) {
+    session.result()["by_steps"].push_back({{"steps", point.steps}, {"sliced_wasserstein", point.sliced_wasserstein}});
+    session.print(fmt::format("{:>5}  {:.4g}", point.steps, point.sliced_wasserstein));
+  }
+}
+
+}  // namespace
+
+std::vector<Command> judging_commands() {
+  const auto arguments = with_options(
+      with_inputs({{"MODEL", Argument::Kind::word, "", "A trained model"},
+                   {"DATA", Argument::Kind::word, "", "The training file, or rows that the model has not seen"}},
+                  {"source", "data", "labels", "label"}),
+      sample_options());
+  return {{"eval", "Measure quality, each figure beside its real-against-real floor", "eval m.safetensors points.csv",
+           arguments, eval}};
+}
+
+}  // namespace rectiflow::cli

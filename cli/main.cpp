@@ -1,0 +1,113 @@
+#include <CLI/CLI.hpp>
+
+#include <fstream>
+#include <new>
+
+#include "interrupt.hpp"
+#include "session.hpp"
+
+namespace rectiflow::cli {
+namespace {
+
+void declare(CLI::App& app, const Argument& argument, Words& words) {
+  using enum Argument::Kind;
+  const std::string key = argument.key();
+  std::string names = argument.kind == word ? key : (key.size() == 1 ? "-" : "--") + key;
+  if (key != argument.name) names = "-" + argument.name.substr(0, 1) + "," + names;
+  // A one-letter name goes with one dash or two.
+  if (key.size() == 1 && argument.kind != word) names += ",--" + key;
+  if (argument.kind == flag) {
+    app.add_flag_callback(
+        names, [&words, key] { words[key] = {"true"}; }, argument.help);
+    return;
+  }
+  const auto keep = [&words, key](const CLI::results_t& given) {
+    words[key] = given;
+    return true;
+  };
+  CLI::Option* option = app.add_option(names, keep, argument.help)->type_name(argument.form);
+  option->required(argument.kind == word || argument.kind == required);
+  if (argument.kind == repeated) option->take_all();
+}
+
+/// Adds the settings of a TOML or INI file that the command line has not made.
+void read_config(const Command& command, Words& words) {
+  const std::string path = words.at("config").back();
+  std::ifstream file(path);
+  if (!file || std::filesystem::is_directory(path))
+    fail("{} cannot be read.\n  Check the name given to --config.", path);
+  for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(file)) {
+    if (item.name == "++" || item.name == "--") continue;  // The ends of a section.
+    std::string key = text::lower_case(item.name);
+    std::replace(key.begin(), key.end(), '_', '-');
+    const auto argument = std::find_if(command.arguments.begin(), command.arguments.end(), [&](const Argument& known) {
+      return known.key() == key && (known.kind == Argument::Kind::optional || known.kind == Argument::Kind::repeated);
+    });
+    if (argument == command.arguments.end()) {
+      fail(
+          "{}: \"{}\" is not a setting of {}.\n  Write lines such as `seed = 1`, with the names in `rectiflow {} "
+          "--help`.",
+          path, item.name, command.name, command.name);
+    }
+    const bool each = argument->kind == Argument::Kind::repeated;
+    words.try_emplace(key, each ? item.inputs : std::vector{fmt::format("{}", fmt::join(item.inputs, ","))});
+  }
+}
+
+int run(int argc, char** argv) {
+  std::vector<Command> commands;
+  for (const auto group : {training_commands, sampling_commands, judging_commands, data_commands}) {
+    for (Command& command : group()) commands.push_back(std::move(command));
+  }
+  CLI::App app("Flow matching and rectified flow on your own data.", "rectiflow");
+  app.set_version_flag("--version", RECTIFLOW_VERSION);
+  app.require_subcommand(0, 1);
+  Words words;
+  for (const Command& command : commands) {
+    CLI::App& sub =
+        *app.add_subcommand(command.name, command.summary)->footer("Example:\n  rectiflow " + command.example);
+    for (const Argument& argument : command.arguments) declare(sub, argument, words);
+    declare(sub, {"config", Argument::Kind::optional, "FILE", "Lines of NAME = VALUE; flags win over them"}, words);
+    declare(sub, {"json", Argument::Kind::flag, "", "Print the result as one object"}, words);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& done) {
+    return app.exit(done);
+  } catch (const CLI::ParseError& error) {
+    fail("{}\n  See `rectiflow {}--help`.", error.what(),
+         app.get_subcommands().empty() ? "" : app.get_subcommands()[0]->get_name() + " ");
+  }
+  const auto chosen =
+      std::find_if(commands.begin(), commands.end(), [&](const Command& c) { return app.got_subcommand(c.name); });
+  if (chosen == commands.end()) fail("there is no command.\n\n{}", app.help());
+  if (words.contains("config")) read_config(*chosen, words);
+  Session session(std::move(words));
+  chosen->run(session);
+  session.finish();
+  return 0;
+}
+
+int report(int status, std::string_view prefix, const char* message) {
+  Terminal().say(std::string(prefix) + message);
+  return status;
+}
+
+}  // namespace
+}  // namespace rectiflow::cli
+
+int main(int argc, char** argv) {
+  using rectiflow::cli::report;
+  rectiflow::cli::handle_signals();
+  try {
+    return rectiflow::cli::run(argc, argv);
+  } catch (const rectiflow::Interrupted& error) {
+    return report(130, "", error.what());
+  } catch (const rectiflow::InputError& error) {
+    return report(2, "error: ", error.what());
+  } catch (const std::bad_alloc&) {
+    return report(1, "error: ", "out of memory.\n  Use fewer rows, a smaller --batch or a smaller network.");
+  } catch (const std::exception& error) {
+    return report(1, "error: ", error.what());
+  }
+}

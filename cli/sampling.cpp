@@ -1,0 +1,99 @@
+#include <nlohmann/json.hpp>
+
+#include <numeric>
+
+#include "session.hpp"
+
+namespace rectiflow::cli {
+namespace {
+
+void sample(Session& session) {
+  constexpr std::size_t kUsualRows = 1000;
+  const SampleOptions options = session.options(sample_options());
+  const Flow flow = session.model("MODEL");
+  const Inputs inputs = session.inputs(0);
+  const std::size_t n = session.value("n", text::Count{1, std::uint64_t{1} << 40})
+                            .value_or(inputs.given ? inputs.given->values.rows() : kUsualRows);
+  session.timed([&] { flow.sample(n, options, inputs, session.has("with-logprob"), session.sink()); });
+}
+
+void transport(Session& session) {
+  const SampleOptions options = session.options(sample_options());
+  const Journey journey{session.value("from", text::Number{}), session.value("to", text::Number{}),
+                        session.value("frames", text::Count{})};
+  const Flow flow = session.model("MODEL");
+  const Data rows = session.data("IN");
+  const Inputs inputs = session.inputs(rows.values.rows());
+  session.timed([&] { flow.transport(rows, journey, options, inputs, session.sink()); });
+}
+
+void logprob(Session& session) {
+  const SampleOptions options = session.options(sample_options());
+  const Flow flow = session.model("MODEL");
+  const Data rows = session.data("IN");
+  const std::size_t n = rows.values.rows();
+  const Inputs inputs = session.inputs(n);
+  const bool with_errors = session.has("with-error");
+  const RowSink sink = session.sink();
+  Matrix out(n, with_errors ? 2 : 1);
+  OutputLayout layout{{"logprob", "standard_error"}, n, out.cols(), {}, OutputLayout::Numbers::f64, !with_errors};
+  layout.columns.resize(out.cols());
+  const LogDensities densities = session.timed([&] {
+    sink.begin(layout);
+    LogDensities found = flow.log_prob(rows, options, inputs);
+    for (std::size_t i = 0; i < n; ++i) {
+      out(i, 0) = found.values[i];
+      if (with_errors && !found.standard_errors.empty()) out(i, 1) = found.standard_errors[i];
+    }
+    sink.write(out);
+    return found;
+  });
+
+  const auto mean = [&](const std::vector<double>& values) { return std::reduce(values.begin(), values.end()) / n; };
+  session.result()["mean"] = mean(densities.values);
+  session.result()["standard_error"] = mean(densities.standard_errors);
+  if (densities.standard_errors.empty() || with_errors) return;
+  session.note(
+      fmt::format("These are Hutchinson's estimates, with a standard error of about {:.2g} a row. "
+                  "--with-error writes each row's; --probes or --trace exact lowers it.",
+                  mean(densities.standard_errors)));
+}
+
+}  // namespace
+
+std::vector<Command> sampling_commands() {
+  using enum Argument::Kind;
+  const Argument model{"MODEL", word, "", "A trained model"};
+  const Argument rows{"IN", word, "", "Rows with the model's columns"};
+  const Argument output = output_argument("OUT", "A .csv, .tsv, .txt or .npy file");
+  return {
+      {"sample", "Draw new rows", "sample m.safetensors -n 100000 -o new.csv",
+       with_options(with_inputs({model,
+                                 output,
+                                 {"n", optional, "N", "How many; by default 1000, or one for each given row"},
+                                 {"with-logprob", flag, "", "Add each row's log-density as a column"}},
+                                {"source", "data", "given", "where", "label"}),
+                    sample_options()),
+       sample},
+      {"transport", "Move rows along the flow, forwards or backwards",
+       "transport m.safetensors new.csv --from 1 --to 0 -o noise.csv",
+       with_options(with_inputs({model,
+                                 rows,
+                                 output,
+                                 {"from", optional, "T", "The rows' time: 0 by default, or the first snapshot's"},
+                                 {"to", optional, "T", "Where to move them: 1 by default, or the last snapshot's"},
+                                 {"frames", optional, "K", "Write the rows at K evenly spaced times, ends included"}},
+                                {"labels", "label"}),
+                    sample_options()),
+       transport},
+      {"logprob", "Give each row's log-density, in the data's own units",
+       "logprob m.safetensors test.csv -o scores.csv",
+       with_options(
+           with_inputs({model, rows, output, {"with-error", flag, "", "Add each row's standard error as a column"}},
+                       {"source", "data", "labels", "label"}),
+           sample_options()),
+       logprob},
+  };
+}
+
+}  // namespace rectiflow::cli

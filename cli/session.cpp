@@ -1,0 +1,74 @@
+#include "session.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "interrupt.hpp"
+
+namespace rectiflow::cli {
+
+Session::Session(Words words)
+    : words_(std::move(words)), result_(std::make_unique<nlohmann::ordered_json>(nlohmann::ordered_json::object())) {}
+
+Session::~Session() = default;
+
+const std::string& Session::input_path(const std::string& key) const {
+  std::error_code missing;
+  if (has("output") && std::filesystem::equivalent(word(key), word("output"), missing)) {
+    fail("{} is both an input and the output.\n  Give -o another name.", word(key));
+  }
+  return word(key);
+}
+
+Data Session::data(const std::string& key) {
+  const std::string& path = input_path(key);
+  if (Flow::is_model_file(path))
+    fail("{} is a model, where data is needed.\n  Check the order of the arguments.", path);
+  Data read = read_data(path, value("threads", text::Count{1, Team::kMostThreads}).value_or(0));
+  for (const std::string& line : read.notes) note(line);
+  return read;
+}
+
+Flow Session::model(const std::string& key) { return Flow::load(input_path(key)); }
+
+Inputs Session::inputs(std::size_t rows, bool given_is_file) {
+  Inputs result;
+  if (has("source")) result.source = data("source");
+  if (has("data")) result.data = data("data");
+  if (has("given") && given_is_file) result.given = data("given");
+  if (has("where")) result.where = words_.at("where");
+  if (has("labels")) result.labels = read_labels(input_path("labels"), rows);
+  if (has("label")) result.label = word("label");
+  result.monitor = {[this](const Progress& progress) { terminal_.show(progress); },
+                    [this](std::string_view line) { note(line); }, interrupt_requested};
+  return result;
+}
+
+RowSink Session::sink() {
+  // Writing happens inside `timed`, so its own time is taken off again.
+  return {[this](const OutputLayout& layout) {
+            const Stopwatch clock;
+            writer_.emplace(word("output"), layout);
+            result()["rows"] = layout.rows;
+            seconds_ -= clock.seconds();
+          },
+          [this](Rows<const double> rows) {
+            const Stopwatch clock;
+            writer_.value().write(rows);
+            seconds_ -= clock.seconds();
+          }};
+}
+
+void Session::print(std::string_view line) {
+  terminal_.clear();
+  if (!has("json")) fmt::print("{}\n", printable(line));
+}
+
+void Session::finish() {
+  terminal_.clear();
+  if (writer_) writer_->commit();
+  result()["seconds"] = seconds_;
+  if (has("json")) fmt::print("{}\n", result().dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  if (std::fflush(stdout) != 0) fail<Error>("standard output cannot be written.\n  Check where it is sent.");
+}
+
+}  // namespace rectiflow::cli

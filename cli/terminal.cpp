@@ -1,0 +1,72 @@
+#include "terminal.hpp"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+
+namespace rectiflow::cli {
+namespace {
+
+std::string clock_text(double seconds) {
+  const auto whole = static_cast<long>(std::ceil(seconds));
+  if (whole < 60) return fmt::format("{}s", whole);
+  return whole < 3600 ? fmt::format("{}m{:02}s", whole / 60, whole % 60)
+                      : fmt::format("{}h{:02}m", whole / 3600, whole / 60 % 60);
+}
+
+std::size_t screen_width() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+std::string printable(std::string_view text) {
+  std::string safe(text);
+  std::replace_if(
+      safe.begin(), safe.end(), [](unsigned char c) { return (c < ' ' && c != '\n') || c == 127; }, '?');
+  return safe;
+}
+
+Terminal::Terminal() : interactive_(isatty(STDERR_FILENO) != 0) {}
+
+void Terminal::show(const Progress& progress) {
+  if (progress.activity != activity_) {
+    activity_ = progress.activity;
+    clock_ = {};
+    first_done_ = progress.done;
+    next_showing_ = interactive_ ? 0.2 : 1;
+  }
+  const double now = clock_.seconds();
+  if (now < next_showing_ || progress.done == first_done_) return;
+  next_showing_ = now + (interactive_ ? 0.1 : std::clamp(now / 2, 1.0, 60.0));
+
+  const double share = static_cast<double>(progress.done) / progress.total;
+  std::string status = fmt::format("{:3.0f}%  {} left", 100 * share,
+                                   clock_text(now * (progress.total - progress.done) / (progress.done - first_done_)));
+  if (progress.loss) status += fmt::format("  loss {:.4g}", *progress.loss);
+  if (progress.held_out_loss) status += fmt::format("  held out {:.4g}", *progress.held_out_loss);
+  if (!interactive_) return say(fmt::format("{} {}/{} {}", activity_, progress.done, progress.total, status));
+
+  constexpr std::size_t kBar = 20;
+  const std::string filled(static_cast<std::size_t>(share * kBar), '#');
+  const std::string line = fmt::format("{} [{:<{}}] {}", activity_, filled, kBar, status);
+  std::fputs(("\r" + line.substr(0, screen_width() - 1) + "\033[K").c_str(), stderr);
+  bar_showing_ = true;
+}
+
+void Terminal::say(std::string_view line) {
+  clear();
+  std::fputs((printable(line) + "\n").c_str(), stderr);
+}
+
+void Terminal::clear() {
+  if (bar_showing_) std::fputs("\r\033[K", stderr);
+  bar_showing_ = false;
+}
+
+}  // namespace rectiflow::cli
