@@ -24,6 +24,7 @@ set(RECTIFLOW_LAYERS core simd graph backends couplings data nets paths solvers 
 foreach(layer IN LISTS RECTIFLOW_LAYERS)
   rectiflow_add_layer(${layer})
 endforeach()
+rectiflow_embed(rectiflow_report src/report/page.css src/report/page.js)
 
 find_package(CLI11 REQUIRED)
 rectiflow_sources(cli_sources ${PROJECT_SOURCE_DIR}/cli)

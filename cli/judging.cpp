@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "rectiflow/evaluation.hpp"
+#include "rectiflow/report.hpp"
 #include "session.hpp"
 
 namespace rectiflow::cli {
@@ -28,6 +29,14 @@ void eval(Session& session) {
   }
 }
 
+void report(Session& session) {
+  const SampleOptions options = session.options(sample_options());
+  const Flow flow = session.model("MODEL");
+  const Data data = session.data("DATA");
+  const Inputs inputs = session.inputs(data.values.rows());
+  session.timed([&] { write_report(flow, data, session.word("output"), options, inputs); });
+}
+
 }  // namespace
 
 std::vector<Command> judging_commands() {
@@ -36,8 +45,13 @@ std::vector<Command> judging_commands() {
                    {"DATA", Argument::Kind::word, "", "The training file, or rows that the model has not seen"}},
                   {"source", "data", "labels", "label"}),
       sample_options());
+  std::vector<Argument> with_output = arguments;
+  with_output.insert(with_output.begin() + 2,
+                     output_argument("OUT", "A .html page, or a .png of real rows (left) beside generated ones"));
   return {{"eval", "Measure quality, each figure beside its real-against-real floor", "eval m.safetensors points.csv",
-           arguments, eval}};
+           arguments, eval},
+          {"report", "Show samples, figures, loss, trajectories and the field on one page",
+           "report m.safetensors points.csv -o report.html", with_output, report}};
 }
 
 }  // namespace rectiflow::cli

@@ -1,0 +1,89 @@
+#include "report/motion.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/mover.hpp"
+
+namespace rectiflow::report {
+namespace {
+
+/// Model times, which fall on the snapshots unless there are too many.
+std::vector<double> frame_times(const Subject& subject) {
+  constexpr std::size_t kMostGaps = 32;
+  const Schema& schema = subject.model.schema;
+  const double from = schema.time ? schema.time->model_time(subject.snapshots.begin()->first) : 0;
+  const std::size_t gaps = schema.legs() > kMostGaps ? kMostGaps : kMostGaps - kMostGaps % schema.legs();
+  std::vector<double> times(gaps + 1);
+  for (std::size_t i = 0; i <= gaps; ++i) times[i] = std::lerp(from, 1.0, static_cast<double>(i) / gaps);
+  return times;
+}
+
+double users_time(const Schema& schema, double t) {
+  if (!schema.time) return t;
+  const std::size_t leg = std::min(static_cast<std::size_t>(t * schema.legs()), schema.legs() - 1);
+  return std::lerp(schema.time->snapshots[leg], schema.time->snapshots[leg + 1], t * schema.legs() - leg);
+}
+
+/// In one dimension, time runs along the horizontal axis.
+Chart chart_through(const Motion& motion, std::string title, const std::vector<std::size_t>& frames) {
+  const bool flat = motion.axes.size() == 1;
+  const std::size_t count = std::min<std::size_t>(motion.positions[0].rows(), flat ? 100 : 200);
+  const double elapsed = motion.times.back() - motion.times.front();
+  Matrix lines(count, 2 * frames.size());
+  Matrix starts(count, 2);
+  Matrix ends(count, 2);
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t k = 0; k < frames.size(); ++k) {
+      const std::span<const double> at = motion.positions[frames[k]].row(i);
+      lines(i, 2 * k) = flat ? motion.times[frames[k]] : at.front();
+      lines(i, 2 * k + 1) = at.back();
+    }
+    std::copy_n(lines.row(i).begin(), 2, starts.row(i).begin());
+    std::copy_n(lines.row(i).end() - 2, 2, ends.row(i).begin());
+  }
+  const Axis time{motion.time_name, motion.times.front() - 0.02 * elapsed, motion.times.back() + 0.02 * elapsed};
+  return {std::move(title),
+          flat ? time : motion.axes.front(),
+          motion.axes.back(),
+          {{Mark::lines, {kInk, 0.8, 0.4}, {lines}},
+           {Mark::points, {kGrey, 4}, {starts}, "start"},
+           {Mark::points, {kModelColour, 4.5}, {ends}, "end"}},
+          flat ? 0.75 : 1};
+}
+
+}  // namespace
+
+Motion::Motion(const Subject& subject)
+    : projection(Matrix(subject.real.points.view()), modelled_axes(subject.model.schema)) {
+  const Schema& schema = subject.model.schema;
+  if (schema.time) time_name = schema.time->name.empty() ? "time" : schema.time->name;
+  const std::vector<double> stops = frame_times(subject);
+  // The frames show the field itself, whatever solver draws the samples.
+  const SampleOptions options{.solver = Method::midpoint,
+                              .schedule = subject.options.schedule,
+                              .threads = subject.options.threads,
+                              .precision = subject.options.precision};
+  Matrix x = subject.starts;
+  Matrix velocity = x;
+  Mover mover(subject.model, options, {stops, x.rows()}, subject.monitor);
+  for (std::size_t frame = 0; frame < stops.size(); ++frame) {
+    if (frame > 0) mover.move(x, subject.conditions, 0, frame - 1);
+    mover.field().set_conditions(subject.conditions);
+    mover.field().velocity({x, std::vector(x.rows(), stops[frame])}, velocity);
+    times.push_back(users_time(schema, stops[frame]));
+    positions.push_back(projection(x));
+    velocities.push_back(projection(velocity));
+    subject.monitor.advance({"following trajectories", frame + 1, stops.size()});
+  }
+  axes = projection.axes_around(positions);
+}
+
+std::vector<Chart> trajectory_charts(const Motion& motion) {
+  std::vector<std::size_t> frames(motion.times.size());
+  for (std::size_t k = 0; k < frames.size(); ++k) frames[k] = k;
+  return {chart_through(motion, "Along the learnt field", frames),
+          chart_through(motion, "The same ends, joined straight", {0, frames.back()})};
+}
+
+}  // namespace rectiflow::report

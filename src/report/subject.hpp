@@ -1,0 +1,28 @@
+#pragma once
+
+#include <map>
+
+#include "model/populations.hpp"
+
+namespace rectiflow::report {
+
+/// A model with the rows that its pictures are made from: in model space, shuffled, and of bounded number.
+struct Subject {
+  Subject(const Flow& flow, const Data& data, const SampleOptions& sample_options, const Inputs& inputs);
+
+  const Model& model;
+  /// Without those that concern likelihood alone.
+  SampleOptions options;
+  Monitor monitor;
+  Population real;
+  /// Draws from the starting law, or the first of `snapshots`. Draw i has the conditions of real row i, going round
+  /// again at the end.
+  Matrix starts;
+  Dense<float> conditions;
+  /// How many different rows the starts were made from, or their own number if from noise.
+  std::size_t distinct_starts = 0;
+  /// For a time course, two or more, by the user's time.
+  std::map<double, Matrix> snapshots;
+};
+
+}  // namespace rectiflow::report
