@@ -133,7 +133,7 @@ std::vector<Chart> comparison_charts(const Subject& subject) {
 
   ComparedSets sets = schema.time ? moved_sets(subject) : sampled_sets(subject);
   for (Matrix& rows : sets.rows) rows = project(rows);
-  const std::vector<Axis> axes = project.axes_around(sets.rows);
+  const std::vector<Axis> axes = project.axes_around(sets.rows, 0.002);
   std::vector<Chart> charts;
   for (std::size_t i = 0; i < sets.rows.size(); ++i) {
     charts.push_back({sets.titles[i], axes.front(), axes.back(),

@@ -19,10 +19,12 @@ std::vector<double> frame_times(const Subject& subject) {
   return times;
 }
 
-double users_time(const Schema& schema, double t) {
-  if (!schema.time) return t;
+/// With its derivative in the model's time.
+Dual users_time(const Schema& schema, double t) {
+  if (!schema.time) return Dual::variable(t);
+  const std::vector<double>& snapshots = schema.time->snapshots;
   const std::size_t leg = std::min(static_cast<std::size_t>(t * schema.legs()), schema.legs() - 1);
-  return std::lerp(schema.time->snapshots[leg], schema.time->snapshots[leg + 1], t * schema.legs() - leg);
+  return snapshots[leg] + (snapshots[leg + 1] - snapshots[leg]) * (Dual::variable(t) * schema.legs() - leg);
 }
 
 /// In one dimension, time runs along the horizontal axis.
@@ -71,12 +73,13 @@ Motion::Motion(const Subject& subject)
     if (frame > 0) mover.move(x, subject.conditions, 0, frame - 1);
     mover.field().set_conditions(subject.conditions);
     mover.field().velocity({x, std::vector(x.rows(), stops[frame])}, velocity);
-    times.push_back(users_time(schema, stops[frame]));
+    const Dual time = users_time(schema, stops[frame]);
+    times.push_back(time.value);
     positions.push_back(projection(x));
-    velocities.push_back(projection(velocity));
+    for (double& value : velocities.emplace_back(projection(velocity)).flat()) value /= time.derivative;
     subject.monitor.advance({"following trajectories", frame + 1, stops.size()});
   }
-  axes = projection.axes_around(positions);
+  axes = projection.axes_around(positions, 0.01);
 }
 
 std::vector<Chart> trajectory_charts(const Motion& motion) {

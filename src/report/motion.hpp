@@ -16,7 +16,7 @@ struct Motion {
   std::vector<double> times;
   std::string time_name = "t";
   std::vector<Matrix> positions;
-  /// For each unit of the model's own time.
+  /// For each unit of the user's time.
   std::vector<Matrix> velocities;
   /// One or two, which hold every frame.
   std::vector<Axis> axes;

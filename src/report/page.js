@@ -11,7 +11,7 @@ function embedded(element) {
 function roundNumbers(low, high, count) {
   const rough = (high - low) / count;
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= 0.75 * rough);
+  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= 0.65 * rough);
   const first = Math.ceil(low / step);
   return Array.from({ length: Math.floor(high / step) - first + 1 }, (_, i) => (first + i) * step);
 }
@@ -25,10 +25,13 @@ function logarithmicNumbers(low, high) {
   return numbers.filter((number) => number >= low && number <= high);
 }
 
-function numberText(number) {
-  const clean = Number(number.toPrecision(14));
-  const short = clean.toExponential().replace("e+", "e");
-  return (String(clean).length > short.length + 2 ? short : String(clean)).replace(/^-/, "−");
+// All in one notation: plain, unless exponents are clearly shorter.
+function numberTexts(numbers) {
+  const clean = numbers.map((number) => Number(number.toPrecision(14)));
+  const plain = clean.map(String);
+  const short = clean.map((number) => (number === 0 ? "0" : number.toExponential().replace("e+", "e")));
+  const longest = (texts) => Math.max(...texts.map((text) => text.length));
+  return (longest(plain) > longest(short) + 2 ? short : plain).map((text) => text.replace(/^-/, "−"));
 }
 
 // Each tick's text, and its place as a share of the axis.
@@ -37,9 +40,9 @@ function ticksOf(axis, count) {
   const warp = axis.logarithmic ? Math.log : (value) => value;
   let numbers = axis.ticks;
   if (numbers.length === 0) numbers = axis.logarithmic ? logarithmicNumbers(low, high) : roundNumbers(low, high, count);
-  return numbers.map((number) => ({
-    text: numberText(number),
-    share: (warp(number) - warp(low)) / (warp(high) - warp(low)),
+  return numberTexts(numbers).map((text, i) => ({
+    text,
+    share: (warp(numbers[i]) - warp(low)) / (warp(high) - warp(low)),
   }));
 }
 
@@ -187,7 +190,8 @@ function connectSlider(slider, redraw) {
 }
 
 for (const section of document.querySelectorAll("section")) {
-  const charts = [...section.querySelectorAll("figure")].map((figure) => [figure.querySelector("canvas"), embedded(figure)]);
+  const figures = [...section.querySelectorAll("figure")];
+  const charts = figures.map((figure) => [figure.querySelector("canvas"), embedded(figure)]);
   const slider = section.querySelector(".slider");
   const redraw = () => {
     const frame = slider?.querySelector("input").valueAsNumber ?? 0;

@@ -91,7 +91,7 @@ Matrix Projection::operator()(Rows<const double> rows) const {
   return projected;
 }
 
-std::vector<Axis> Projection::axes_around(std::span<const Matrix> sets) const {
+std::vector<Axis> Projection::axes_around(std::span<const Matrix> sets, double tail) const {
   std::vector<Axis> axes = axes_;
   double length = 1e-3;
   for (std::size_t k = 0; k < axes.size(); ++k) {
@@ -100,7 +100,7 @@ std::vector<Axis> Projection::axes_around(std::span<const Matrix> sets) const {
       std::vector<double> values(set.rows());
       for (std::size_t i = 0; i < set.rows(); ++i) values[i] = set(i, k);
       std::sort(values.begin(), values.end());
-      const std::size_t outliers = values.size() / 400;
+      const auto outliers = static_cast<std::size_t>(tail * values.size());
       axes[k].from = std::fmin(axes[k].from, values[outliers]);
       axes[k].to = std::fmax(axes[k].to, values[values.size() - 1 - outliers]);
     }

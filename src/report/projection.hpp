@@ -22,8 +22,8 @@ class Projection {
   [[nodiscard]] std::size_t dimension() const { return axes_.size(); }
   [[nodiscard]] bool reduces() const { return directions_.cols() > dimension(); }
   [[nodiscard]] Matrix operator()(Rows<const double> rows) const;
-  /// Axes of equal length that hold all but the outliers of each set of projected rows.
-  [[nodiscard]] std::vector<Axis> axes_around(std::span<const Matrix> sets) const;
+  /// Axes of equal length that hold each set of projected rows, less the share `tail` at either end, with a margin.
+  [[nodiscard]] std::vector<Axis> axes_around(std::span<const Matrix> sets, double tail) const;
 
  private:
   /// One a row.

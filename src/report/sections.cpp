@@ -112,10 +112,10 @@ std::string curves_section(const Flow& flow, const Evaluation& evaluation) {
 }
 
 std::string trajectories_section(const Subject& subject, const Motion& motion) {
-  return section(
-      "Trajectories",
-      "The more alike these two pictures are, the fewer solver steps the flow needs." + on_units(subject, motion),
-      charts_html(trajectory_charts(motion)));
+  const char* text = subject.model.schema.legs() > 1
+                         ? "Rows of the first snapshot, carried to the last. They may turn at each one between."
+                         : "The more alike these two pictures are, the fewer solver steps the flow needs.";
+  return section("Trajectories", text + on_units(subject, motion), charts_html(trajectory_charts(motion)));
 }
 
 std::string marginals_section(const Subject& subject, const Motion& motion) {
