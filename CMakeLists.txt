@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(rectiflow VERSION 0.1.0 LANGUAGES C CXX)
 
 option(RECTIFLOW_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(RECTIFLOW_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(RECTIFLOW_BUILD_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 set(CMAKE_CXX_STANDARD 20)
@@ -36,6 +37,9 @@ target_link_libraries(rectiflow_cli PRIVATE rectiflow rectiflow_internal CLI11::
 if(RECTIFLOW_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(RECTIFLOW_BUILD_EXAMPLES)
+  add_subdirectory(examples)
 endif()
 if(RECTIFLOW_BUILD_BENCHMARKS)
   add_subdirectory(bench)
