@@ -4,14 +4,20 @@
 // includes it anew.
 
 /// 1 / sigmoid(x), kept finite in f32.
-RECTIFLOW_FORMULA Real inverse_sigmoid(Real x) {
+template <class V>
+RECTIFLOW_FORMULA V inverse_sigmoid(V x) {
   return real(1) + exp2(minimum(x * real(-1.4426950408889634), real(120)));
 }
 
+/// It runs on most of what a network computes, so it also takes types that trade precision for speed.
 struct Silu {
-  static RECTIFLOW_FORMULA Real value(Real x) { return x / inverse_sigmoid(x); }
-  static RECTIFLOW_FORMULA Real slope(Real x) {
-    const Real s = real(1) / inverse_sigmoid(x);
+  template <class V>
+  static RECTIFLOW_FORMULA V value(V x) {
+    return x / inverse_sigmoid(x);
+  }
+  template <class V>
+  static RECTIFLOW_FORMULA V slope(V x) {
+    const V s = real(1) / inverse_sigmoid(x);
     return multiply_add(x * s, real(1) - s, s);
   }
 };

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "backends/cpu/formula_kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include "backends/cpu/rough-inl.hpp"
 #include "backends/cpu/tile-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -16,17 +17,39 @@ using cpu::Tile;
 using cpu::Tiles;
 
 template <class Formula>
-void map_elements(Tiles in, const Tile& out) {
+[[gnu::flatten]] void map_elements(Tiles in, const Tile& out) {
   const std::size_t count = out.size();
-  const auto value = [=](auto* x, auto* to) HWY_ATTR {
-    for_each_vector(count,
-                    [=](std::size_t i, auto run) HWY_ATTR { store(run, Formula::value(load(run, x + i)), to + i); });
-  };
-  const auto jacobian = [=](auto* x, auto* v, auto* to) HWY_ATTR {
+  const auto pass = [=](auto* to, auto* x, auto*... v) HWY_ATTR {
+    const auto apply = [](auto value, auto... direction) HWY_ATTR {
+      if constexpr (sizeof...(direction) == 0) {
+        return Formula::value(value);
+      } else {
+        return (Formula::slope(value) * ... * direction);
+      }
+    };
+#if HWY_TARGET == HWY_AVX3
+    if constexpr (std::is_same_v<Formula, Silu> && std::is_same_v<decltype(to), Bf16*>) {
+      // Every element takes the same arithmetic, so that a row's result does not depend on its place in the tile.
+      const auto block = [=](std::size_t first, const auto& run_at) HWY_ATTR {
+        const auto gather = [&](auto* from) HWY_ATTR {
+          const auto part = [&](std::size_t k) HWY_ATTR { return load(run_at(k), from + first + k * kLanes); };
+          return Rough(part(0), part(1), part(2), part(3));
+        };
+        const Rough result = apply(gather(x), gather(v)...);
+        for (std::size_t k = 0; k < Rough::kVectors; ++k) store(run_at(k), result.part[k], to + first + k * kLanes);
+      };
+      constexpr std::size_t kBlock = Rough::kVectors * kLanes;
+      std::size_t done = 0;
+      for (; done + kBlock <= count; done += kBlock) block(done, [](std::size_t /*k*/) { return Whole{}; });
+      if (done == count) return;
+      return block(
+          done, [=](std::size_t k) { return Partial{std::min(count - std::min(count, done + k * kLanes), kLanes)}; });
+    }
+#endif
     for_each_vector(count, [=](std::size_t i, auto run)
-                               HWY_ATTR { store(run, Formula::slope(load(run, x + i)) * load(run, v + i), to + i); });
+                               HWY_ATTR { store(run, apply(load(run, x + i), load(run, v + i)...), to + i); });
   };
-  in.size() == 1 ? with_types(value, in[0], out) : with_types(jacobian, in[0], in[1], out);
+  in.size() == 1 ? with_types(pass, out, in[0]) : with_types(pass, out, in[0], in[1]);
 }
 
 void normalize_rows(Tiles in, const Tile& out) {
