@@ -29,17 +29,13 @@ const dnnl::engine& cpu_engine() {
   return engine;
 }
 
-Description describe_matrix(std::size_t rows, std::size_t cols, Dtype type, dnnl::memory::format_tag layout) {
+Description describe_matrix(std::size_t rows, std::size_t cols, Dtype type, bool transposed = false) {
   return {{static_cast<dnnl::memory::dim>(rows), static_cast<dnnl::memory::dim>(cols)},
           type == Dtype::f32 ? dnnl::memory::data_type::f32 : dnnl::memory::data_type::bf16,
-          layout};
+          transposed ? dnnl::memory::format_tag::ba : dnnl::memory::format_tag::ab};
 }
 
-dnnl::memory::format_tag plain_layout(bool transposed) {
-  return transposed ? dnnl::memory::format_tag::ba : dnnl::memory::format_tag::ab;
-}
-
-dnnl::matmul::primitive_desc plan_matmul(const ProductSpec& spec, const Description& b) {
+dnnl::matmul::primitive_desc plan_matmul(const ProductSpec& spec) {
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   if (spec.accumulate) {
@@ -47,9 +43,10 @@ dnnl::matmul::primitive_desc plan_matmul(const ProductSpec& spec, const Descript
     after.append_sum();
     attributes.set_post_ops(after);
   }
-  const Description a = describe_matrix(spec.m, spec.k, spec.operands, plain_layout(spec.transpose_a));
-  const Description c = describe_matrix(spec.m, spec.n, spec.result, plain_layout(false));
-  const Description bias = spec.bias ? describe_matrix(1, spec.n, Dtype::f32, plain_layout(false)) : Description();
+  const Description a = describe_matrix(spec.m, spec.k, spec.operands, spec.transpose_a);
+  const Description b = describe_matrix(spec.k, spec.n, spec.operands, spec.transpose_b);
+  const Description c = describe_matrix(spec.m, spec.n, spec.result);
+  const Description bias = spec.bias ? describe_matrix(1, spec.n, Dtype::f32) : Description();
 #if DNNL_VERSION_MAJOR >= 3
   return {cpu_engine(), a, b, bias, c, attributes};
 #else
@@ -79,17 +76,13 @@ struct DnnlProduct::State {
   dnnl::stream stream{cpu_engine()};
   dnnl::memory a, b, c, bias, scratchpad;
   std::vector<dnnl_exec_arg_t> arguments;
-  dnnl::reorder packer;
-  dnnl::memory unpacked;
 };
 
-DnnlProduct::DnnlProduct(const ProductSpec& spec, const DnnlProduct* packed_like) : state_(std::make_unique<State>()) {
+DnnlProduct::DnnlProduct(const ProductSpec& spec) : state_(std::make_unique<State>()) {
   const SingleThreaded scope;
   State& s = *state_;
   s.spec = spec;
-  const auto layout = spec.packed_b ? dnnl::memory::format_tag::any : plain_layout(spec.transpose_b);
-  s.plan = plan_matmul(spec, packed_like != nullptr ? packed_like->state_->plan.weights_desc()
-                                                    : describe_matrix(spec.k, spec.n, spec.operands, layout));
+  s.plan = plan_matmul(spec);
   s.matmul = dnnl::matmul(s.plan);
   s.a = unbound_memory(s.plan.src_desc());
   s.b = unbound_memory(s.plan.weights_desc());
@@ -106,20 +99,6 @@ DnnlProduct::DnnlProduct(const ProductSpec& spec, const DnnlProduct* packed_like
 DnnlProduct::DnnlProduct(DnnlProduct&&) noexcept = default;
 DnnlProduct& DnnlProduct::operator=(DnnlProduct&&) noexcept = default;
 DnnlProduct::~DnnlProduct() = default;
-
-std::size_t DnnlProduct::packed_bytes() const { return state_->plan.weights_desc().get_size(); }
-
-void DnnlProduct::pack(const float* b, void* packed) {
-  const SingleThreaded scope;
-  State& s = *state_;
-  if (!s.packer) {
-    s.unpacked = unbound_memory(describe_matrix(s.spec.k, s.spec.n, Dtype::f32, plain_layout(s.spec.transpose_b)));
-    s.packer = dnnl::reorder(s.unpacked, s.b);
-  }
-  point_at(s.unpacked, b);
-  point_at(s.b, packed);
-  s.packer.execute(s.stream, s.unpacked, s.b);
-}
 
 void DnnlProduct::operator()(const void* a, const void* b, void* c, const float* bias) {
   const SingleThreaded scope;

@@ -23,8 +23,6 @@ struct ProductSpec {
   bool transpose_a = false;
   /// B is stored as (n, k).
   bool transpose_b = false;
-  /// B is reused, so it goes through `pack` once, from f32.
-  bool packed_b = false;
   /// Adds an f32 row to every row.
   bool bias = false;
   /// Adds to what C holds.
@@ -37,16 +35,14 @@ struct ProductSpec {
 [[nodiscard]] bool dnnl_has_bf16();
 
 /// A matrix product on oneDNN, run by the calling thread alone. Each thread needs its own object.
+/// Operands stay in their plain layout: weights change at every step, and packing them first saves nothing.
 class DnnlProduct {
  public:
-  /// With `packed_like`, B is read in that product's packed layout, so that one copy serves every height of A.
-  explicit DnnlProduct(const ProductSpec& spec, const DnnlProduct* packed_like = nullptr);
+  explicit DnnlProduct(const ProductSpec& spec);
   DnnlProduct(DnnlProduct&&) noexcept;
   DnnlProduct& operator=(DnnlProduct&&) noexcept;
   ~DnnlProduct();
 
-  [[nodiscard]] std::size_t packed_bytes() const;
-  void pack(const float* b, void* packed);
   void operator()(const void* a, const void* b, void* c, const float* bias = nullptr);
   /// oneDNN's name for the kernel that it chose. One that starts with "ref" is a slow fallback.
   [[nodiscard]] std::string implementation() const;
