@@ -17,7 +17,7 @@
 #include "rectiflow/solver.hpp"
 
 // An option that is left empty is chosen from the data, the budget and the other options. src/model/options.cpp gives
-// each one its name and help text, and docs/options.md lists them.
+// each one its name, its range and its help text.
 namespace rectiflow {
 
 enum class Device { cpu };

@@ -30,8 +30,9 @@ double flops_per_row(const Model& model) { return 6.0 * trained_count(parameters
 void settle_run(Model& model, double flops) {
   FitOptions& options = model.options;
   const double rows_seen = flops / flops_per_row(model) / (options.objective == Objective::meanflow ? 2 : 1);
-  // Muon's own cost equals that of a batch of five times the width, so longer runs take larger batches.
-  const auto ideal = static_cast<std::size_t>(0.4 * std::sqrt(rows_seen));
+  // Longer runs take larger batches, and more so where the targets are noisy, as those of independent pairs are.
+  const bool noisy = options.coupling == Coupling::independent && model.lineage.empty();
+  const auto ideal = static_cast<std::size_t>((noisy ? 0.8 : 0.3) * std::sqrt(rows_seen));
   settle(options.batch, std::clamp<std::size_t>(std::bit_floor(ideal), 256, 4096));
   settle(options.steps,
          std::max(round_up(static_cast<std::size_t>(rows_seen / *options.batch), 100), std::size_t{200}));
@@ -49,16 +50,19 @@ void settle_options(Model& model, std::size_t rows) {
   const std::size_t dimension = model.schema.points.dimension();
   const double numbers = static_cast<double>(rows) * dimension;
   // The work that the data can put to use: past this, a network has little left to learn but the rows themselves.
-  const double useful = std::clamp(2e7 * numbers, 5e10, 2e13) * (options.objective == Objective::meanflow ? 3 : 1);
+  const double useful = std::clamp(1.5e7 * numbers, 1e11, 2e13) * (options.objective == Objective::meanflow ? 3 : 1) *
+                        (options.coupling == Coupling::ot ? 0.5 : 1);
   const double flops = options.budget ? flops_within(options) : useful;
 
-  const std::size_t by_work = flops < 3e11 ? 64 : (flops < 1.5e13 ? 128 : (flops < 4e14 ? 256 : 512));
-  const std::size_t by_data = numbers < 4e3 ? 64 : (numbers < 1e5 ? 128 : (numbers < 2e6 ? 256 : 512));
-  settle(options.width, std::max(std::min(by_work, by_data), std::min<std::size_t>(round_up(2 * dimension, 64), 256)));
-  settle(options.depth, options.network == Network::mlp ? 4 : 5);
+  // Few dimensions gain more from many rows than from a wide network. Twice the width takes some thirty times the work.
+  std::size_t width = dimension <= 8 ? 64 : (dimension <= 64 ? 128 : 256);
+  for (double work = std::min(flops, 30 * useful); work > 1e13 * std::pow(width / 64.0, 2) && width < 1024; work /= 8)
+    width *= 2;
+  settle(options.width, width);
+  settle(options.depth, options.network == Network::mlp ? 4 : 6);
   if (options.network == Network::resmlp) {
     // Detail finer than the spacing of the rows cannot be learnt, only memorised.
-    settle(options.frequency, std::clamp(0.01 * std::pow(rows, 1.0 / std::max<std::size_t>(dimension, 2)), 0.2, 4.0));
+    settle(options.frequency, std::clamp(0.04 * std::pow(rows, 0.5 / std::max<std::size_t>(dimension, 2)), 0.1, 2.0));
   }
   settle(options.time_sampling, TimeSampling::uniform);
   if (options.coupling == Coupling::ot || options.coupling == Coupling::sinkhorn) settle(options.coupling_batch, 512);
@@ -69,9 +73,8 @@ void settle_retraining_options(Model& model, const Model& teacher) {
   FitOptions& options = model.options;
   const bool distilling = options.objective == Objective::meanflow;
   const double flops =
-      options.budget ? flops_within(options) : std::max(teacher.history.flops, 2e11) * (distilling ? 2 : 1);
+      options.budget ? flops_within(options) : std::max(teacher.history.flops, 2e11) * (distilling ? 2.5 : 1);
   settle(options.time_sampling, TimeSampling::u_shaped);
-  settle(options.lr, options.optimizer == Optimizer::muon ? 0.01 : 1e-3);
   settle_run(model, 0.8 * flops);
   // A trajectory costs as much as training on twenty rows. This many take a fifth of the work, and at most 256 MB.
   const std::size_t most = (std::size_t{1} << 25) / (model.schema.points.dimension() + model.schema.condition_width());

@@ -72,8 +72,9 @@ void Mover::choose_solver(const SampleOptions& options) {
 
   const std::size_t usual = stochastic ? kDefaultStochasticSteps : std::max(kDefaultSteps, 8 * model_.schema.legs());
   solve_.steps = options.steps.value_or(jumps_ ? 1 : usual);
-  solve_.spacing =
-      options.grid ? options.grid->spacing : (dynamics_.steep() && !jumps_ ? Spacing::cosine : Spacing::uniform);
+  solve_.spacing = options.grid ? options.grid->spacing
+                                : (dynamics_.steep() && !jumps_ && solve_.method != Method::dopri5 ? Spacing::cosine
+                                                                                                   : Spacing::uniform);
   for (std::size_t i = 0; listed && i < options.grid->times.size(); ++i) {
     const double time = options.grid->times[i];
     solve_.grid.push_back(model_.schema.time ? model_.schema.time->model_time(time) : time);

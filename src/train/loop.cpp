@@ -25,6 +25,7 @@ class Run {
     // A jump's target comes from the network itself, so only the instantaneous error compares one network with another.
     Task instantaneous = plan.task;
     instantaneous.examples.jumps = false;
+    instantaneous.examples.target = Target::conditional;
     const std::size_t rows = std::clamp<std::size_t>(8 * plan.recipe.batch, 2048, 8192);
     held_out_error_.emplace(instantaneous, plan.held_out, rows, plan.recipe.hidden, plan.recipe.seed, team);
   }

@@ -10,10 +10,17 @@ using graph::Value;
 
 /// The mean velocity U over a jump satisfies U = v + jump dU/dt, with the derivative taken along the flow and the
 /// jump's end held still. One forward-mode pass gives the right side.
-Value mean_flow_target(Value prediction, const NetworkInput& input, Value velocity, Value tangent) {
+Value mean_flow_gap(Value prediction, const NetworkInput& input, Value velocity) {
   const auto everywhere = [&](double value) { return constant(*prediction.graph, input.t.shape(), value); };
-  const Value change = jvp(prediction, {input.x, input.t, input.jump}, {tangent, everywhere(1), everywhere(-1)});
-  return detach(velocity + input.jump * change);
+  const Value change = jvp(prediction, {input.x, input.t, input.jump}, {velocity, everywhere(1), everywhere(-1)});
+  return prediction - detach(velocity + input.jump * change);
+}
+
+/// A weight for each row that falls as its gap grows, so that rows at a sharp edge do not swamp the rest.
+Value damping_of(Value gap) {
+  // 1 for a gap of zero, and then like one over the gap's size once its mean square passes this.
+  constexpr double kSmall = 0.01;
+  return detach(map(graph::Function::inverse_root, graph::mix({{1 / (kSmall * gap.cols()), row_dots(gap, gap)}}, 1)));
 }
 
 }  // namespace
@@ -24,29 +31,20 @@ LossGraph::LossGraph(const Task& task, std::vector<Leg> legs, std::size_t rows, 
       pool_(std::move(legs), task.pairing, rows, random.fork(1), team),
       examples_(make_examples(graph, task.examples, pool_, rows, team)) {
   const NetworkInput& input = examples_->input;
-  Value target = examples_->target;
-  Value tangent;
-  if (input.jump) {
-    const NetworkInput instant{input.x, input.t, input.condition};
-    if (task.teacher) {
-      teacher_buffer_ = task.teacher->weights.data();
-      tangent = target = apply_network(task.teacher->network, teacher_weights_, instant);
-    } else {
-      // The network's own velocity has the mean of the conditional one, and far less variance.
-      tangent = apply_network(task.network, weights, instant);
-    }
-  }
-  const Value prediction = apply_network(task.network, weights, input);
-  if (input.jump) target = mean_flow_target(prediction, input, target, tangent);
-
-  const Value gap = prediction - target;
-  const Value weighted = gap * examples_->weight;
-  const double per_element = 1.0 / (rows * gap.cols());
-  objective = error = per_element * dot(weighted, gap);
+  const NetworkInput instant{input.x, input.t, input.condition};
+  const auto mean_square = [&](Value gap, Value weight) { return 1.0 / (rows * gap.cols()) * dot(gap * weight, gap); };
+  if (task.teacher) teacher_buffer_ = task.teacher->weights.data();
+  const Value velocity = task.teacher && input.jump ? apply_network(task.teacher->network, teacher_weights_, instant)
+                                                    : apply_network(task.network, weights, instant);
+  if (!task.teacher || !input.jump) objective = error = mean_square(velocity - examples_->target, examples_->weight);
   if (!input.jump) return;
-  const Value size = graph::mix({{1.0 / gap.cols(), row_dots(gap, gap)}}, 0.01);
-  const Value damping = detach(map(graph::Function::inverse_root, size));
-  objective = per_element * dot(weighted * damping, gap);
+
+  // Jumps are learnt from a learnt velocity, never from the conditional one. Damping a target that noisy would seek its
+  // median, and so thin out rare modes.
+  const Value gap = mean_flow_gap(apply_network(task.network, weights, input), input, velocity);
+  // Beside the flow's own error the jumps weigh little, or they would bend the velocity that they are learnt from.
+  objective = objective + (task.teacher ? 1 : 0.3) * mean_square(gap, damping_of(gap));
+  if (!error) error = mean_square(gap, {});
 }
 
 void LossGraph::bind(graph::Program& program, const float* weight_buffer) const {

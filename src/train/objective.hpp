@@ -31,13 +31,14 @@ class LossGraph {
   Weights weights{graph, false};
   /// The mean squared error over rows and coordinates.
   graph::Value error;
-  /// What is differentiated. For a mean flow it is the error with each row weighted by its own size.
+  /// What is differentiated. For a mean flow it also holds the error of the jumps.
   graph::Value objective;
 
   void bind(graph::Program& program, const float* weight_buffer) const;
   /// Makes the batch of `step` ready, and gives its launch.
   [[nodiscard]] graph::Launch prepare(std::size_t step);
   [[nodiscard]] const PairPool& pool() const { return pool_; }
+  [[nodiscard]] const Examples& examples() const { return *examples_; }
 
  private:
   std::size_t rows_;

@@ -29,9 +29,10 @@ double learning_rate_factor(std::size_t step, std::size_t steps, std::size_t war
 Value orthogonalize(Value matrix) {
   // Each iteration applies a x + b x^3 + c x^5 to the singular values.
   constexpr std::array<double, 3> kQuintic{3.4445, -4.7750, 2.0315};
+  constexpr int kIterations = 5;
   const bool tall = matrix.shape().rows >= matrix.cols();
   Value x = matrix * scale_over_norm({matrix}, 1);
-  for (int iteration = 0; iteration < 5; ++iteration) {
+  for (int iteration = 0; iteration < kIterations; ++iteration) {
     const Value gram = emit(graph::Product{tall, !tall}, {x, x});
     const Value factor = graph::mix({{kQuintic[1], gram}, {kQuintic[2], emit(graph::Product{}, {gram, gram})}});
     x = kQuintic[0] * x + emit(graph::Product{}, tall ? graph::Values{x, factor} : graph::Values{factor, x});
@@ -81,7 +82,7 @@ void OptimizerGraph::bind(graph::Program& program, OptimizerState& state) const 
 
 void OptimizerGraph::set_step(std::size_t step, std::size_t steps) {
   // Beside Muon, Adam trains the first and last layers and the biases, at this share of Muon's rate.
-  constexpr double kAdamBesideMuon = 0.15;
+  constexpr double kAdamBesideMuon = 0.05;
   const double rate = recipe_.learning_rate * learning_rate_factor(step, steps, recipe_.warmup);
   const double taken = step + 1.0;
   const auto row = [&](double learning) {

@@ -20,7 +20,8 @@ PairPool::PairPool(std::vector<Leg> legs, const PairingRecipe& recipe, std::size
   if (!solved && legs_.size() == 1) return;
 
   // Solving a pair costs more than training on it, so each is drawn a few times, at a fresh time on each draw.
-  const std::size_t uses = solved ? 4 : 1;
+  constexpr std::size_t kUsesOfASolvedPair = 4;
+  const std::size_t uses = solved ? kUsesOfASolvedPair : 1;
   // The pool is several batches deep and gives each lane several problems, so that all finish at about the same time.
   const std::size_t least = std::max(divide_up(4 * draws, recipe.rows), 4 * team.size());
   problems_ = round_up(round_up(least, team.size()), legs_.size());
