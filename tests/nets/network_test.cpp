@@ -1,0 +1,63 @@
+#include "nets/network.hpp"
+
+#include <gtest/gtest.h>
+
+#include "backends/reference/reference.hpp"
+#include "support/matrices.hpp"
+
+namespace rectiflow::testing {
+namespace {
+
+/// The network at one point, with every weight random.
+std::vector<float> output_at(const NetworkSpec& spec, std::vector<float> x, float t) {
+  graph::Graph graph;
+  Weights weights(graph, true);
+  const NetworkInput input{graph.input({graph::kBatch, spec.dimension}), graph.input({graph::kBatch, 1})};
+  const graph::Value output = apply_network(spec, weights, input);
+  const auto program = reference::prepare(graph::make_plan({output}, {}, Dtype::f32));
+  const Dense<float> buffer(normal_matrix(1, buffer_size(weights.parameters()), 1).view());
+  std::vector<float> result(spec.dimension);
+  weights.bind(*program, buffer.data());
+  program->bind(input.x, x.data());
+  program->bind(input.t, &t);
+  program->bind(output, result.data());
+  program->run({});
+  return result;
+}
+
+}  // namespace
+
+TEST(Mlp, IsThePlainNetworkOfThePapers) {
+  EXPECT_EQ(trained_count(parameters_of({Network::mlp, 2, 0, 64, 3})), 3 * 64 + 64 + 2 * (64 * 64 + 64) + 64 * 2 + 2);
+
+  const NetworkSpec spec{Network::mlp, 1, 0, 1, 1};
+  const std::vector<Parameter> parameters = parameters_of(spec);
+  const Matrix buffer = normal_matrix(1, buffer_size(parameters), 1);
+  const auto weight = [&](std::size_t parameter, std::size_t i = 0) {
+    return buffer(0, parameters[parameter].offset + i);
+  };
+  const double z = 0.7 * weight(0) + 0.2 * weight(0, 1) + weight(1);
+  EXPECT_NEAR(output_at(spec, {0.7F}, 0.2F)[0], z / (1 + std::exp(-z)) * weight(2) + weight(3), 1e-6);
+}
+
+TEST(ResidualMlp, PassesEveryCoordinateThroughHoweverNarrowItIs) {
+  const std::vector<float> output = output_at({Network::resmlp, 5, 0, 1, 2}, {1, 2, 3, 4, 5}, 0.5F);
+  const std::vector<float> moved = output_at({Network::resmlp, 5, 0, 1, 2}, {1, 2, 3, 4, 5.001F}, 0.5F);
+  EXPECT_NE(output[4], moved[4]);
+  EXPECT_EQ(parameters_of({Network::resmlp, 5, 0, 1, 2}).back().shape.cols, 6) << "five outputs and the gate";
+}
+
+TEST(InitialWeights, DependOnTheSeedAndKeepFrequenciesUnderTheLimit) {
+  const NetworkSpec spec{Network::resmlp, 3, 0, 16, 3};
+  const AlignedVector<float> weights = initial_weights(spec, 2, 1);
+  EXPECT_EQ(weights, initial_weights(spec, 2, 1));
+  EXPECT_NE(weights, initial_weights(spec, 2, 2));
+  const Parameter frequencies = parameters_of(spec).front();
+  const Rows<const float> matrix(&weights[frequencies.offset], frequencies.shape.rows, frequencies.shape.cols);
+  double highest = 0;
+  for (std::size_t j = 0; j < matrix.cols(); ++j)
+    highest = std::max<double>(highest, std::hypot(matrix(0, j), matrix(1, j), matrix(2, j)));
+  EXPECT_NEAR(highest, 2, 1e-5);
+}
+
+}  // namespace rectiflow::testing
