@@ -6,7 +6,7 @@ Neither side's time includes preparing the data, which is done once for many cal
 from collections.abc import Callable, Iterator
 
 import torch
-from harness import duration, library_timing, print_table, seconds_per_call, verdict
+from harness import duration, library_timing, peak_flops, print_table, seconds_per_call, verdict
 from inputs import shared_inputs
 from torch import Tensor
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -70,10 +70,10 @@ def measure(points: int, rows: int, dimension: int, target: int, t: float, peak:
 
 
 def rows() -> Iterator[list[object]]:
-    limit = library_timing("field", "peak")
+    peak = peak_flops("f32")
     for case in CASES:
         for t in TIMES:
-            yield measure(*case, t, limit["flops"] / limit["seconds"])
+            yield measure(*case, t, peak)
 
 
 def main() -> None:

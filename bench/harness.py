@@ -38,6 +38,12 @@ def library_timing(program: str, case: str, repeats: int = REPEATS) -> dict[str,
     return {k: v for k, v in median.items() if isinstance(v, float)} | {"seconds": median["real_time"] * unit}
 
 
+def peak_flops(precision: str) -> float:
+    """The machine's limit in "f32", or in the "best" precision that it has: the fastest case of bench/peak.cpp."""
+    runs = [library_timing("peak", f"{case}/{precision}", 3) for case in ("registers", "product")]
+    return max(run["flops"] / run["seconds"] for run in runs)
+
+
 def rectiflow(*arguments: object) -> dict[str, Any]:
     """Runs the command line and gives the object that it prints."""
     done = subprocess.run([BUILD / "rectiflow", *map(str, arguments), "--json"], capture_output=True, text=True)

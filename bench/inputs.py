@@ -11,10 +11,10 @@ from numpy.typing import ArrayLike
 
 
 @contextmanager
-def shared_inputs(**arrays: ArrayLike) -> Iterator[None]:
-    """Within the block, `shared_input` in inputs.hpp finds each array by its name."""
+def shared_inputs(**arrays: ArrayLike) -> Iterator[Path]:
+    """Within the block, `shared_input` in inputs.hpp finds each array by its name. Gives their folder."""
     with tempfile.TemporaryDirectory() as folder:
         for name, array in arrays.items():
             np.save(Path(folder) / name, np.atleast_2d(array))
         os.environ["RECTIFLOW_BENCH_INPUTS"] = folder
-        yield
+        yield Path(folder)

@@ -1,0 +1,31 @@
+#include <benchmark/benchmark.h>
+
+#include "inputs.hpp"
+#include "rectiflow/flow.hpp"
+
+namespace rectiflow {
+namespace {
+
+Flow shared_model() { return Flow::load(shared_path("model.safetensors")); }
+SampleOptions midpoint() {
+  return {.solver = Method::midpoint, .steps = static_cast<std::size_t>(shared_number("steps"))};
+}
+
+/// One call, preparation included.
+void many(benchmark::State& state) {
+  const Flow flow = shared_model();
+  const SampleOptions options = midpoint();
+  const auto rows = static_cast<std::size_t>(shared_number("rows"));
+  while (state.KeepRunning()) benchmark::DoNotOptimize(flow.sample(rows, options));
+}
+BENCHMARK(many)->UseRealTime();
+
+void one_at_a_time(benchmark::State& state) {
+  Sampler sampler(shared_model(), 1, midpoint());
+  Matrix row(1, sampler.layout(1).cols);
+  for (std::size_t next = 0; state.KeepRunning(); ++next) sampler.draw(next, row);
+}
+BENCHMARK(one_at_a_time)->UseRealTime();
+
+}  // namespace
+}  // namespace rectiflow

@@ -1,0 +1,67 @@
+#include <benchmark/benchmark.h>
+
+#include "backends/cpu/cpu.hpp"
+#include "data/safetensors.hpp"
+#include "graph/derivatives.hpp"
+#include "inputs.hpp"
+#include "model/model.hpp"
+#include "train/step.hpp"
+
+namespace rectiflow {
+namespace {
+
+struct Work {
+  Dense<float> data{shared_input("data").values.to_matrix().view()};
+  std::size_t batch = static_cast<std::size_t>(shared_number("batch"));
+  Task task{{Network::mlp, data.cols(), 0, static_cast<std::size_t>(shared_number("width")),
+             static_cast<std::size_t>(shared_number("depth"))}};
+  OptimizerState state{initial_weights(task.network, 1, 0)};
+  StepRecipe recipe{{Optimizer::adamw, 1e-3, 0, 0.01}, batch, hidden_type(Precision::automatic)};
+  Team team{0};
+};
+
+/// Drawing the batch, the loss, the gradients, clipping, AdamW and averaging.
+void step(benchmark::State& state) {
+  Work work;
+  TrainingStep train(work.task, {{{}, work.data}}, work.recipe, work.state, work.team);
+  std::size_t done = 0;
+  train(done++, SIZE_MAX);
+  while (state.KeepRunning()) train(done++, SIZE_MAX);
+  state.counters["flops"] = train.flops();
+}
+BENCHMARK(step)->UseRealTime();
+
+/// Writes weights, one batch, its loss and its gradients, for the twin to be checked against.
+void gradients(benchmark::State& state, Precision precision) {
+  Work work;
+  TrainingStep train(work.task, {{{}, work.data}}, work.recipe, work.state, work.team);
+  for (std::size_t done = 0; done < 10; ++done) train(done, SIZE_MAX);  // The last layer starts at zero.
+
+  LossGraph loss(work.task, {{{}, work.data}}, work.batch, RandomStream(1), work.team);
+  const Examples& batch = loss.examples();
+  graph::Values outputs = graph::gradients(loss.objective, loss.weights.values());
+  outputs.insert(outputs.end(), {loss.error, batch.input.x, batch.input.t, batch.target});
+  TensorFile file;
+  std::vector<std::string> names;
+  for (const Parameter& parameter : loss.weights.parameters()) {
+    names.push_back("gradient." + parameter.name);
+    file.tensors[parameter.name] =
+        Dense<float>(Rows(&work.state.weights[parameter.offset], parameter.shape.rows, parameter.shape.cols));
+  }
+  names.insert(names.end(), {"loss", "x", "t", "target"});
+
+  const auto program =
+      cpu::prepare(graph::make_plan(outputs, {}, hidden_type(precision)), work.team, {.rows = work.batch});
+  loss.bind(*program, work.state.weights.data());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const graph::Shape shape = outputs[i].shape();
+    program->bind(outputs[i], (file.tensors[names[i]] = Dense<float>(shape.height(work.batch), shape.cols)).data());
+  }
+  while (state.KeepRunning()) program->run(loss.prepare(0));
+  write_safetensors(shared_path("gradients.safetensors"), file);
+}
+BENCHMARK_CAPTURE(gradients, f32, Precision::f32)->UseRealTime();
+BENCHMARK_CAPTURE(gradients, best, Precision::automatic)->UseRealTime();
+
+}  // namespace
+}  // namespace rectiflow

@@ -1,0 +1,76 @@
+"""The plain mlp in PyTorch, and the ways of running it that are tried to find its best."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+from harness import seconds_per_call
+from torch import Tensor, nn
+
+Result = TypeVar("Result")
+CORES = len(os.sched_getaffinity(0))
+
+
+class Mlp(nn.Module):
+    def __init__(self, dimension: int, width: int, depth: int) -> None:
+        super().__init__()
+        self.names = ["input", *(f"hidden.{layer}" for layer in range(1, depth)), "output"]
+        sizes = [dimension + 1, *[width] * depth, dimension]
+        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(sizes))
+
+    @staticmethod
+    def from_tensors(tensors: Mapping[str, Tensor]) -> "Mlp":
+        """Takes the tensors of a Rectiflow model file."""
+        width, dimension = tensors["output.weight"].shape
+        twin = Mlp(dimension, width, sum(name.endswith(".bias") and "gradient" not in name for name in tensors) - 1)
+        for name, parameter in twin.by_name().items():
+            parameter.data.copy_(tensors[name].T.reshape(parameter.shape))
+        return twin
+
+    def by_name(self) -> dict[str, Tensor]:
+        pairs = zip(self.names, self.layers, strict=True)
+        return {f"{name}.{kind}": getattr(layer, kind) for name, layer in pairs for kind in ("weight", "bias")}
+
+    def forward(self, x: Tensor, t: Tensor) -> Tensor:
+        h = torch.cat([x, t.expand(len(x), 1)], 1)
+        for layer in self.layers[:-1]:
+            h = nn.functional.silu(layer(h))
+        velocity: Tensor = self.layers[-1](h).float()
+        return velocity
+
+    def loss(self, x0: Tensor, x1: Tensor, t: Tensor) -> Tensor:
+        return nn.functional.mse_loss(self((1 - t) * x0 + t * x1, t), x1 - x0)
+
+
+@dataclass(frozen=True)
+class Mode:
+    compiled: bool
+    bf16: bool
+
+    def __str__(self) -> str:
+        return f"{'compiled' if self.compiled else 'eager'} {'bf16' if self.bf16 else 'f32'}"
+
+    def apply(self, function: Callable[..., Result]) -> Callable[..., Result]:
+        def autocast(*arguments: object) -> Result:
+            with torch.autocast("cpu", torch.bfloat16):
+                return function(*arguments)
+
+        chosen = autocast if self.bf16 else function
+        return torch.compile(chosen, dynamic=False) if self.compiled else chosen
+
+
+def modes(try_one_thread: bool) -> Iterator[Mode]:
+    """Each mode in turn, with PyTorch's thread count set. Small work may be faster on one thread."""
+    for threads in sorted({1, CORES} if try_one_thread else {CORES}):
+        torch.set_num_threads(threads)
+        for compiled, bf16 in itertools.product((False, True), repeat=2):
+            torch.compiler.reset()
+            yield Mode(compiled, bf16)
+
+
+def fastest(ways: Iterator[tuple[Mode, Callable[[], object]]]) -> tuple[float, str]:
+    """The least time for a call, and the way that gave it."""
+    return min((seconds_per_call(work, repeats=3), f"{mode}, {torch.get_num_threads()} thr.") for mode, work in ways)
