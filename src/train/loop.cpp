@@ -28,6 +28,8 @@ class Run {
     instantaneous.examples.target = Target::conditional;
     const std::size_t rows = std::clamp<std::size_t>(8 * plan.recipe.batch, 2048, 8192);
     held_out_error_.emplace(instantaneous, plan.held_out, rows, plan.recipe.hidden, plan.recipe.seed, team);
+    // A mean flow's jumps go on improving after its instantaneous error has levelled off.
+    slack_ = plan.task.examples.jumps ? 0.02 : 0.4 / std::sqrt(rows * plan.task.network.dimension);
   }
 
   void finish() {
@@ -77,10 +79,7 @@ class Run {
     if (held_out_error_) point.held_out = (*held_out_error_)(average.data());
     if (!std::isfinite(point.held_out.value_or(0))) diverged(*point.held_out);
     history_.losses.push_back(point);
-    // Within the noise of the comparison, later weights win. A mean flow's jumps go on improving after its
-    // instantaneous error has levelled off, so it is given more room.
-    const double slack = plan_.task.examples.jumps ? 1.02 : 1.001;
-    if (point.held_out.value_or(0) <= slack * lowest) {
+    if (point.held_out.value_or(0) <= (1 + slack_) * lowest) {
       state_.best = average;
       history_.best_step = history_.done;
     }
@@ -118,6 +117,8 @@ class Run {
   const Monitor& monitor_;
   TrainingStep step_;
   std::optional<FixedBatchError> held_out_error_;
+  /// Later weights win unless their held-out error is higher by this share, the noise of the comparison.
+  double slack_ = 0;
   std::optional<double> budget_;
   double started_ = plan_.clock.seconds();
   std::size_t paced_from_step_ = 0;

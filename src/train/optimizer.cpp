@@ -81,8 +81,9 @@ void OptimizerGraph::bind(graph::Program& program, OptimizerState& state) const 
 }
 
 void OptimizerGraph::set_step(std::size_t step, std::size_t steps) {
-  // Beside Muon, Adam trains the first and last layers and the biases, at this share of Muon's rate.
-  constexpr double kAdamBesideMuon = 0.05;
+  // Beside Muon, Adam trains the first and last layers and the biases. They have far to go at first, and later add the
+  // most noise, so their share of Muon's rate falls from a half to a twentieth.
+  const double adam_share = recipe_.kind == Optimizer::muon ? std::max(0.05, 0.5 / std::sqrt(1 + step / 50.0)) : 1;
   const double rate = recipe_.learning_rate * learning_rate_factor(step, steps, recipe_.warmup);
   const double taken = step + 1.0;
   const auto row = [&](double learning) {
@@ -92,7 +93,7 @@ void OptimizerGraph::set_step(std::size_t step, std::size_t steps) {
                       static_cast<float>(1 / (1 - std::pow(Update::kSquareDecay, taken)))};
   };
   muon_rates_.numbers = row(rate);
-  adam_rates_.numbers = row(recipe_.kind == Optimizer::muon ? kAdamBesideMuon * rate : rate);
+  adam_rates_.numbers = row(adam_share * rate);
 }
 
 }  // namespace rectiflow

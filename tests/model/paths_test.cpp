@@ -35,7 +35,7 @@ TEST(TrainedFlow, ConvergesToTheExactMarginalField) {
     return total;
   };
   EXPECT_LT(distance(rectified_two_modes()), 0.03);
-  EXPECT_GT(distance(fit(two_modes(), quick({.steps = 20}))), 0.1);
+  EXPECT_GT(distance(fit(two_modes(), quick({.steps = 5}))), 0.1);
 }
 
 TEST(TrainedFlow, IsSampledAlikeByEverySolverAndUnderAnotherSchedule) {
