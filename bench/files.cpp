@@ -19,6 +19,11 @@ void read_text(benchmark::State& state) {
   for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(read_data(in_folder("table.csv")));
 }
 
+void read_typed(benchmark::State& state) {
+  for ([[maybe_unused]] auto iteration : state)
+    benchmark::DoNotOptimize(infer_formats(read_data(in_folder("table.csv"))));
+}
+
 void write_text(benchmark::State& state) {
   const Data data = read_data(in_folder("table.csv"));
   const Matrix values = data.values.to_matrix();
@@ -32,6 +37,7 @@ void write_text(benchmark::State& state) {
 }
 
 BENCHMARK(read_text)->UseRealTime();
+BENCHMARK(read_typed)->UseRealTime();
 BENCHMARK(write_text)->UseRealTime();
 
 }  // namespace

@@ -3,6 +3,7 @@
 import os
 import tempfile
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,25 @@ def tables() -> Iterator[tuple[str, pd.DataFrame]]:
         yield name, pd.DataFrame(values).add_prefix("x")
 
 
+def timing_row(name: str, theirs: float, ours: float) -> list[str]:
+    return [name, duration(theirs), duration(ours), f"{theirs / ours:.1f}x", verdict("1x", ours <= theirs)]
+
+
+def compare_mixed(folder: Path, rows: int = 300_000) -> Iterator[list[str]]:
+    """Both sides find each column's type. Rectiflow also parses the dates, which pandas leaves as text."""
+    rng = np.random.default_rng(0)
+    words = {f"word{k}": rng.choice([f"category-{i}" for i in range(2 + 5 * k)], rows) for k in range(8)}
+    numbers = {f"number{k}": rng.integers(10 ** (k + 1), size=rows) for k in range(5)}
+    gaps = np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows).round(3))
+    dates = np.datetime64("2020-01-01") + rng.integers(1500, size=rows)
+    table = pd.DataFrame(words | numbers | {"gaps": gaps, "date": dates})
+    for name, frame in [("mixed", table), ("mixed, with IDs", table.assign(key=[f"P{i:07}" for i in range(rows)]))]:
+        frame.to_csv(folder / "table.csv", index=False)
+        theirs = seconds_per_call(lambda: pd.read_csv(folder / "table.csv"), repeats=3)
+        ours = library_timing("files", "read_typed", 3)["seconds"]
+        yield timing_row(f"read {rows:,} x {frame.shape[1]}, {name}", theirs, ours)
+
+
 def compare(name: str, table: pd.DataFrame, folder: Path) -> Iterator[list[str]]:
     source = folder / "table.csv"
     table.to_csv(source, index=False)
@@ -32,13 +52,7 @@ def compare(name: str, table: pd.DataFrame, folder: Path) -> Iterator[list[str]]
     for action, peer in peers.items():
         theirs = seconds_per_call(peer, repeats=REPEATS[action])
         ours = library_timing("files", f"{action}_text", REPEATS[action])["seconds"]
-        yield [
-            f"{action} {name}",
-            duration(theirs),
-            duration(ours),
-            f"{theirs / ours:.1f}x",
-            verdict("1x", ours <= theirs),
-        ]
+        yield timing_row(f"{action} {name}", theirs, ours)
     if not np.array_equal(pd.read_csv(folder / "ours.csv"), table):
         raise SystemExit(f"{name}: the numbers changed on their way through Rectiflow")
 
@@ -47,7 +61,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.environ["RECTIFLOW_BENCH_FILES"] = folder
         rows = (row for name, table in tables() for row in compare(name, table, Path(folder)))
-        print_table(["CSV", "pandas", "Rectiflow", "Speed-up", "Target"], rows)
+        print_table(["CSV", "pandas", "Rectiflow", "Speed-up", "Target"], chain(rows, compare_mixed(Path(folder))))
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ void write_couples(Session& session) {
   const Data target = session.data("B");
   const RowSink sink = session.sink();
   const Couples couples = session.timed([&] {
-    sink.begin({{"index"}, source.values.rows(), 1, {}, OutputLayout::Numbers::integers, true});
+    sink.begin({{"index"}, source.rows(), 1, {}, OutputLayout::Numbers::integers, true});
     Couples found = couple(source, target, options);
     sink.write(Matrix(Rows(found.partners.data(), found.partners.size(), 1)));
     return found;
@@ -46,7 +46,12 @@ void show_facts(Session& session, const std::vector<Fact>& facts) {
 }
 
 void inspect(Session& session) {
-  if (!Flow::is_model_file(session.word("FILE"))) return show_facts(session, describe(session.data("FILE")));
+  if (!Flow::is_model_file(session.word("FILE"))) {
+    return show_facts(session, describe(session.data("FILE"), session.options(type_options())));
+  }
+  for (const char* key : {"types", "dates", "missing", "header"}) {
+    if (session.has(key)) fail("--{} is for data, and {} is a model.\n  Leave it out.", key, session.word("FILE"));
+  }
   const Flow flow = session.model("FILE");
   show_facts(session, flow.describe());
   const OptionValues options = option_values(flow.options());
@@ -75,11 +80,8 @@ std::vector<Command> data_commands() {
                      output},
                     couple_options()),
        write_couples},
-      {"inspect",
-       "Show how a data file is read, or what a model holds",
-       "inspect points.csv",
-       {{"FILE", word, "", "Data or a model"}},
-       inspect},
+      {"inspect", "Show how a data file is read, or what a model holds", "inspect points.csv",
+       with_options(with_inputs({{"FILE", word, "", "Data or a model"}}, {"header"}), type_options()), inspect},
   };
 }
 

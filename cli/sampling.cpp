@@ -13,7 +13,7 @@ void sample(Session& session) {
   const Flow flow = session.model("MODEL");
   const Inputs inputs = session.inputs(0);
   const std::size_t n = session.value("n", text::Count{1, std::uint64_t{1} << 40})
-                            .value_or(inputs.given ? inputs.given->values.rows() : kUsualRows);
+                            .value_or(inputs.given ? inputs.given->rows() : kUsualRows);
   session.timed([&] { flow.sample(n, options, inputs, session.has("with-logprob"), session.sink()); });
 }
 
@@ -23,7 +23,7 @@ void transport(Session& session) {
                         session.value("frames", text::Count{})};
   const Flow flow = session.model("MODEL");
   const Data rows = session.data("IN");
-  const Inputs inputs = session.inputs(rows.values.rows());
+  const Inputs inputs = session.inputs(rows.rows());
   session.timed([&] { flow.transport(rows, journey, options, inputs, session.sink()); });
 }
 
@@ -31,7 +31,7 @@ void logprob(Session& session) {
   const SampleOptions options = session.options(sample_options());
   const Flow flow = session.model("MODEL");
   const Data rows = session.data("IN");
-  const std::size_t n = rows.values.rows();
+  const std::size_t n = rows.rows();
   const Inputs inputs = session.inputs(n);
   const bool with_errors = session.has("with-error");
   const RowSink sink = session.sink();
@@ -57,6 +57,15 @@ void logprob(Session& session) {
       fmt::format("These are Hutchinson's estimates, with a standard error of about {:.2g} a row. "
                   "--with-error writes each row's; --probes or --trace exact lowers it.",
                   mean(densities.standard_errors)));
+}
+
+void impute(Session& session) {
+  const SampleOptions options = session.options(sample_options());
+  const Flow flow = session.model("MODEL");
+  const Data rows = session.data("IN", true);
+  const Monitor monitor = session.inputs(0).monitor;
+  session.timed(
+      [&] { flow.impute(rows, session.value("draws", text::Count{}), options, monitor, session.cell_sink()); });
 }
 
 }  // namespace
@@ -93,6 +102,15 @@ std::vector<Command> sampling_commands() {
                        {"source", "data", "labels", "label"}),
            sample_options()),
        logprob},
+      {"impute", "Fill the gaps in a table", "impute m.safetensors gaps.csv -o filled.csv",
+       with_options(with_inputs({model,
+                                 rows,
+                                 output_argument("OUT", "A .csv, .tsv or .txt file"),
+                                 {"draws", optional, "K",
+                                  "Write the table K times with random draws, in place of the best estimate"}},
+                                {"header"}),
+                    sample_options()),
+       impute},
   };
 }
 

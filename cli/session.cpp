@@ -19,11 +19,12 @@ const std::string& Session::input_path(const std::string& key) const {
   return word(key);
 }
 
-Data Session::data(const std::string& key) {
+Data Session::data(const std::string& key, bool verbatim) {
   const std::string& path = input_path(key);
   if (Flow::is_model_file(path))
     fail("{} is a model, where data is needed.\n  Check the order of the arguments.", path);
-  Data read = read_data(path, value("threads", text::Count{1, Team::kMostThreads}).value_or(0));
+  Data read = read_data(path, {value("header", text::Choice<bool>{{"no", "yes"}}), verbatim,
+                               value("threads", text::Count{1, Team::kMostThreads}).value_or(0)});
   for (const std::string& line : read.notes) note(line);
   return read;
 }
@@ -56,6 +57,10 @@ RowSink Session::sink() {
             writer_.value().write(rows);
             seconds_ -= clock.seconds();
           }};
+}
+
+CellSink Session::cell_sink() {
+  return {sink().begin, [this](std::span<const std::string> cells) { writer_.value().write(cells); }};
 }
 
 void Session::print(std::string_view line) {

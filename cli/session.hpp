@@ -39,13 +39,14 @@ class Session {
   }
 
   /// These refuse a file that is also the output.
-  [[nodiscard]] Data data(const std::string& key);
+  [[nodiscard]] Data data(const std::string& key, bool verbatim = false);
   [[nodiscard]] Flow model(const std::string& key);
   /// `rows` is how many labels to expect. `given_is_file` is false where --given names columns.
   [[nodiscard]] Inputs inputs(std::size_t rows, bool given_is_file = true);
 
   /// Writes to the output file, which appears when the command ends well.
   [[nodiscard]] RowSink sink();
+  [[nodiscard]] CellSink cell_sink();
 
   /// Gives what `work` gives, and adds its time, less any writing, to "seconds".
   template <class Work>

@@ -41,7 +41,7 @@ void summarise(Session& session, const Flow& flow) {
 void train(Session& session) {
   const FitOptions options = session.options(fit_options());
   const Data data = session.data("DATA");
-  const Inputs inputs = session.inputs(data.values.rows(), false);
+  const Inputs inputs = session.inputs(data.rows(), false);
   summarise(session, session.timed([&] { return fit(data, options, inputs, destination_of(session)); }));
 }
 
@@ -73,7 +73,7 @@ std::vector<Command> training_commands() {
       {"train", "Learn a flow from noise, or from a source, to your data",
        "train points.csv -o m.safetensors --budget 10s",
        with_options(with_inputs(training_arguments("DATA", "Delimited text, a .npy array or builtin:NAME"),
-                                {"source", "labels"}),
+                                {"source", "labels", "header"}),
                     fit_options()),
        train},
       {"reflow", "Retrain a model on its own trajectories, to straighten them",

@@ -4,19 +4,24 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "rectiflow/matrix.hpp"
+#include "rectiflow/table.hpp"
 
 namespace rectiflow {
 
-/// At least one row of finite numbers, and where they came from. Copies share the numbers.
+struct Sheet;
+
+/// At least one row, and where it came from. Copies share the cells.
 struct Data {
   /// The path, for messages.
   std::string name;
   /// Empty without a header.
   std::vector<std::string> columns;
+  /// Finite numbers. It has no rows if any cell is text, a date or missing: such data can only be a table.
   MatrixView values;
   /// Keeps `values` alive.
   std::shared_ptr<const void> storage;
@@ -24,11 +29,25 @@ struct Data {
   std::string format;
   /// What the user should be told, a sentence each.
   std::vector<std::string> notes;
+  /// The cells of a text file, of any kind.
+  std::shared_ptr<const Sheet> sheet = {};
+
+  [[nodiscard]] std::size_t rows() const;
+};
+
+struct ReadOptions {
+  /// Whether text has a line of column names. By default that is found from the first lines.
+  std::optional<bool> header = {};
+  /// Keeps every cell as it is written, with an unnamed index and rows of empty cells, for `impute` to hand back.
+  bool verbatim = false;
+  /// For parsing large text; 0 means one for each core.
+  std::size_t threads = 0;
 };
 
 /// Reads delimited text (gzipped or not), maps a `.npy` array, or draws `builtin:NAME[:ROWS]`.
-/// Large text is parsed by `threads` threads; 0 means one for each core.
-[[nodiscard]] Data read_data(const std::string& source, std::size_t threads = 0);
+[[nodiscard]] Data read_data(const std::string& source, const ReadOptions& options = {});
+/// Gives `data` back if it has `values`, and otherwise refuses the first cell that is not a number.
+const Data& require_points(const Data& data);
 [[nodiscard]] Data make_data(Matrix values, std::vector<std::string> columns = {}, std::string name = "the data");
 
 /// Row i belongs to `classes[index[i]]`. Classes are sorted, by value if all are numbers.
@@ -54,6 +73,8 @@ struct OutputLayout {
   Numbers numbers = Numbers::f32;
   /// One value a row: `.npy` leaves out the last axis.
   bool flat = false;
+  /// For a table: how each column's values are written. A `.npy` file takes only numbers, with NaN for a gap.
+  std::vector<ColumnFormat> formats = {};
 };
 
 /// Streams rows to a `.csv`, `.tsv`, `.txt` or `.npy` file, which appears only on `commit`.
@@ -67,6 +88,8 @@ class RowWriter {
 
   /// Appends any number of rows, frame after frame.
   void write(Rows<const double> rows);
+  /// Appends one row of cells to a text file. What a spreadsheet would run as a formula gets an apostrophe in front.
+  void write(std::span<const std::string> cells);
   /// Call once every row of the layout is written.
   void commit();
 

@@ -23,12 +23,47 @@ struct StepQuality {
   double sliced_wasserstein = 0;
 };
 
+/// One column of a table, real beside synthetic. Errors are in %, and floors are those of real rows resampled.
+struct ColumnComparison {
+  std::string name;
+  double error = 0;
+  double floor = 0;
+  /// Each category, or where each bin of numbers starts, and the share of the rows that it has.
+  std::vector<std::string> bins;
+  std::vector<double> real;
+  std::vector<double> synthetic;
+};
+
+struct PairComparison {
+  /// Places in `Evaluation::columns`.
+  std::size_t first = 0;
+  std::size_t second = 0;
+  double error = 0;
+  double floor = 0;
+  /// Where both are numbers.
+  std::optional<double> real_correlation = {};
+  std::optional<double> synthetic_correlation = {};
+  /// For the few most dependent pairs: the share of the rows in each bin of the second column (down) and the first.
+  Matrix real = {};
+  Matrix synthetic = {};
+};
+
+/// One sample's distances to the nearest of as many training rows as held-out rows.
+struct Nearness {
+  double training = 0;
+  double held_out = 0;
+};
+
 struct Evaluation {
   std::vector<Figure> figures;
   /// With Euler steps, or a mean flow's jumps. Their floor is that of "sliced_wasserstein".
   std::vector<StepQuality> by_steps;
   /// Which rows were used, and why a figure is missing.
   std::vector<std::string> notes;
+  /// For a table. Pairs come worst first.
+  std::vector<ColumnComparison> columns = {};
+  std::vector<PairComparison> pairs = {};
+  std::vector<Nearness> nearness = {};
 };
 
 /// If `data` is the training file, its held-out rows are found again. Any other file counts as held out, and

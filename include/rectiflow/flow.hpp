@@ -26,7 +26,7 @@ struct Inputs {
   std::optional<Data> data = {};
   /// Sampling: values of the given columns. Sample i takes row i, going round again at the end.
   std::optional<Data> given = {};
-  /// Sampling: "COLUMN=VALUE" for each given column, in place of `given`.
+  /// Sampling: "COLUMN=VALUE" for each given column, or for any columns of a table, in place of `given`.
   std::vector<std::string> where = {};
   /// A class for each row, or one for all.
   std::optional<Labels> labels = {};
@@ -55,6 +55,12 @@ struct RowSink {
   std::function<void(Rows<const double>)> write;
 };
 
+/// Is shown what is coming, then each row's cells as text.
+struct CellSink {
+  std::function<void(const OutputLayout&)> begin;
+  std::function<void(std::span<const std::string>)> write;
+};
+
 /// The parts of a model that are code, and so are not in its file.
 struct OwnParts {
   std::optional<Schedule> schedule = {};
@@ -76,7 +82,8 @@ class Flow {
   /// Atomic.
   void save(const std::filesystem::path& path) const;
 
-  /// Sample i depends on the seed and i alone, to rounding.
+  /// Sample i depends on the seed and i alone, to rounding. For a table, `OutputLayout::formats` says what the numbers
+  /// stand for.
   [[nodiscard]] Matrix sample(std::size_t n, const SampleOptions& options = {}, const Inputs& inputs = {}) const;
   /// Streams, in memory that does not grow with `n`. `with_log_prob` adds a column, and one more for a standard error.
   void sample(std::size_t n, const SampleOptions& options, const Inputs& inputs, bool with_log_prob,
@@ -90,6 +97,11 @@ class Flow {
 
   [[nodiscard]] LogDensities log_prob(const Data& rows, const SampleOptions& options = {},
                                       const Inputs& inputs = {}) const;
+
+  /// For a table: gives `rows` back with each gap filled by the best estimate, or `draws` times over with a random
+  /// draw.
+  void impute(const Data& rows, std::optional<std::size_t> draws, const SampleOptions& options, const Monitor& monitor,
+              const CellSink& sink) const;
 
   /// As they were settled, so that giving them again reproduces the model.
   [[nodiscard]] const FitOptions& options() const;
@@ -124,7 +136,10 @@ class Sampler {
 
  private:
   struct State;
+  struct TableState;
+  /// One of the two is null.
   std::unique_ptr<State> state_;
+  std::unique_ptr<TableState> table_;
 };
 
 /// Where a training run keeps its work.

@@ -15,6 +15,7 @@
 #include "rectiflow/custom_path.hpp"
 #include "rectiflow/path.hpp"
 #include "rectiflow/solver.hpp"
+#include "rectiflow/table.hpp"
 
 // An option that is left empty is chosen from the data, the budget and the other options. src/model/options.cpp gives
 // each one its name, its range and its help text.
@@ -29,7 +30,7 @@ enum class Coupling { independent, ot, sinkhorn, paired };
 enum class Objective { flow, meanflow };
 /// `posterior` regresses on the exact marginal velocity of each batch, which has less variance.
 enum class Target { conditional, posterior };
-enum class Modelling { points };
+enum class Modelling { points, table };
 
 using Seconds = std::chrono::duration<double>;
 
@@ -79,7 +80,8 @@ struct FitOptions {
   std::optional<std::size_t> coupling_batch = {};
   std::optional<double> epsilon = {};
 
-  Modelling as = Modelling::points;
+  std::optional<Modelling> as = {};
+  TypeOptions table = {};
   /// Columns go by name, or by number from 1.
   std::vector<std::string> given = {};
   std::optional<std::string> time = {};
@@ -126,7 +128,8 @@ struct Option {
 };
 
 [[nodiscard]] std::span<const Option<PathOptions>> path_options();
-/// These include the path's.
+[[nodiscard]] std::span<const Option<TypeOptions>> type_options();
+/// These include the two above.
 [[nodiscard]] std::span<const Option<FitOptions>> fit_options();
 /// Those that `reflow` and `distill` take; the rest come from the teacher.
 [[nodiscard]] std::span<const Option<FitOptions>> retraining_options();

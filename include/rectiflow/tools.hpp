@@ -46,8 +46,8 @@ struct Couples {
 
 [[nodiscard]] Couples couple(const Data& source, const Data& target, const CoupleOptions& options = {});
 
-/// How a file was read, and the range of each column.
-[[nodiscard]] std::vector<Fact> describe(const Data& data);
+/// How a file was read, and the range of each column; for a table, its type too.
+[[nodiscard]] std::vector<Fact> describe(const Data& data, const TypeOptions& options = {});
 
 [[nodiscard]] std::span<const Option<FieldOptions>> field_options();
 [[nodiscard]] std::span<const Option<CoupleOptions>> couple_options();

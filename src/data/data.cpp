@@ -6,14 +6,14 @@
 #include "core/fail.hpp"
 #include "data/builtin.hpp"
 #include "data/npy.hpp"
-#include "data/text/numeric_table.hpp"
+#include "data/text/reader.hpp"
 #include "data/words.hpp"
 
 namespace rectiflow {
 
-Data read_data(const std::string& source, std::size_t threads) {
+Data read_data(const std::string& source, const ReadOptions& options) {
   if (source.starts_with(kBuiltinPrefix)) return draw_builtin(source);
-  return is_npy(source) ? read_npy(source) : read_numeric_table(source, threads);
+  return is_npy(source) ? read_npy(source) : read_delimited(source, options);
 }
 
 Data make_data(Matrix values, std::vector<std::string> columns, std::string name) {

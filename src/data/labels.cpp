@@ -41,7 +41,7 @@ std::string plain_label(std::string_view cell) {
 
 std::vector<std::string> text_labels(const std::string& path, std::size_t rows) {
   LineReader lines(path);
-  RecordSplitter splitter(',', RecordSplitter::Comments::none);
+  RecordSplitter splitter(',', Comments::none);
   std::vector<std::string> labels;
   std::optional<std::size_t> column;
   while (const Record* record = next_record(lines, splitter)) {

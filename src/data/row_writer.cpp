@@ -7,6 +7,7 @@
 
 #include "core/atomic_file.hpp"
 #include "core/fail.hpp"
+#include "data/columns.hpp"
 #include "data/npy.hpp"
 #include "data/text/cells.hpp"
 #include "data/words.hpp"
@@ -52,19 +53,37 @@ class RowWriter::Output {
       fail("{}: the layout does not suit {}.\n  Name every column or none, and give flat output one column.", name_,
            counted(layout_.cols, "column"));
     }
-    header_ = separator_ ? header_line(layout_, *separator_) : array_header(layout_);
+    for (std::size_t j = 0; j < layout_.formats.size() && !separator_; ++j) {
+      const ColumnFormat& format = layout_.formats[j];
+      if (format.numeric() || (format.withheld() && format.prefix.empty())) continue;
+      fail("{}: a .npy file holds only numbers, and column {} has the type {}.\n  End the name in .csv, .tsv or .txt.",
+           name_, column_label(format.name, j), name_of(format.type));
+    }
+    text_ = separator_ ? header_line(layout_, *separator_) : array_header(layout_);
   }
 
   void write(Rows<const double> rows) {
-    if (rows.cols() != layout_.cols || rows.rows() > rows_left()) {
-      fail("{}: {} x {} values do not fit the {} x {} that are left.\n  Write the rows that the layout states.", name_,
-           rows.rows(), rows.cols(), rows_left(), layout_.cols);
-    }
+    require_room(rows.rows(), rows.cols());
+    if (separator_ && !layout_.formats.empty()) return spell(rows);
     switch (layout_.numbers) {
       case OutputLayout::Numbers::f32: return append<float>(rows);
       case OutputLayout::Numbers::f64: return append<double>(rows);
       case OutputLayout::Numbers::integers: return append<std::int64_t>(rows);
     }
+  }
+
+  void write(std::span<const std::string> cells) {
+    require_room(1, cells.size());
+    if (!separator_) fail("{}: a .npy file holds only numbers.\n  End the name in .csv, .tsv or .txt.", name_);
+    if (used_ > 0) flush();
+    for (const std::string& cell : cells) {
+      // Alone on its line or between spaces, an empty cell needs its quotes to be seen.
+      if (!cell.empty() || cells.size() == 1 || separator_ == ' ') text_ += text_to_cell(cell, *separator_);
+      text_ += *separator_;
+    }
+    text_.back() = '\n';
+    ++written_;
+    if (text_.size() > kBufferBytes) flush();
   }
 
   void commit() {
@@ -82,11 +101,26 @@ class RowWriter::Output {
 
   [[nodiscard]] std::size_t rows_left() const { return layout_.frames.value_or(1) * layout_.rows - written_; }
 
+  void require_room(std::size_t rows, std::size_t cols) const {
+    if (cols == layout_.cols && rows <= rows_left()) return;
+    fail("{}: {} x {} values do not fit the {} x {} that are left.\n  Write the rows that the layout states.", name_,
+         rows, cols, rows_left(), layout_.cols);
+  }
+
+  void spell(Rows<const double> rows) {
+    std::vector<std::string> cells(rows.cols());
+    for (std::size_t i = 0; i < rows.rows(); ++i) {
+      for (std::size_t j = 0; j < cells.size(); ++j) cells[j] = layout_.formats.at(j).spell(rows(i, j));
+      write(cells);
+    }
+  }
+
   template <class Number>
   void append(Rows<const double> rows) {
     // A bad value must not leave part of a row in the buffer.
     for (std::size_t k = 0; k < rows.size(); ++k) {
       const double value = rows.flat()[k];
+      if (std::isnan(value) && !layout_.formats.empty()) continue;
       if (!(std::is_integral_v<Number> ? is_whole(value) : std::isfinite(static_cast<Number>(value)))) refuse(k, value);
     }
     for (std::size_t i = 0; i < rows.rows(); ++i, ++written_) {
@@ -111,7 +145,7 @@ class RowWriter::Output {
   }
 
   void flush() {
-    file_.write(std::exchange(header_, {}));
+    file_.write(std::exchange(text_, {}));
     file_.write(std::string_view(buffer_.data(), std::exchange(used_, 0)));
   }
 
@@ -128,8 +162,8 @@ class RowWriter::Output {
   OutputLayout layout_;
   std::optional<char> separator_;
   AtomicFile file_;
-  /// Empty once it is written.
-  std::string header_;
+  /// The header and rows of cells that are still to be written.
+  std::string text_;
   std::vector<char> buffer_ = std::vector<char>(kBufferBytes);
   std::size_t used_ = 0;
   std::size_t written_ = 0;
@@ -142,6 +176,7 @@ RowWriter& RowWriter::operator=(RowWriter&&) noexcept = default;
 RowWriter::~RowWriter() = default;
 
 void RowWriter::write(Rows<const double> rows) { output_->write(rows); }
+void RowWriter::write(std::span<const std::string> cells) { output_->write(cells); }
 void RowWriter::commit() { output_->commit(); }
 
 }  // namespace rectiflow

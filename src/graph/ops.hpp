@@ -106,6 +106,12 @@ struct MapJacobian {
   RECTIFLOW_OP_RULES;
 };
 
+/// The softmax of each group of columns. `groups` are their widths, from left to right.
+struct Softmax {
+  std::vector<std::size_t> groups;
+  RECTIFLOW_OP_RULES;
+};
+
 /// An optimiser rule, which overwrites the graph inputs that hold its state. `backends/formulas-inl.hpp` has the
 /// formulas. `rates` is one row: learning rate, weight decay, averaging rate and Adam's two bias corrections.
 struct Update : Opaque {
@@ -124,7 +130,8 @@ struct Update : Opaque {
 
 #undef RECTIFLOW_OP_RULES
 
-using Op = std::variant<Input, Noise, Draw, Detach, Mix, Product, Sum, Concat, Slice, Map, MapJacobian, Update>;
+using Op =
+    std::variant<Input, Noise, Draw, Detach, Mix, Product, Sum, Concat, Slice, Map, MapJacobian, Softmax, Update>;
 
 struct Term {
   double weight = 1;

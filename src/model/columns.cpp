@@ -5,33 +5,12 @@
 #include <algorithm>
 
 #include "core/blocks.hpp"
-#include "model/option_text.hpp"
+#include "core/fail.hpp"
 
 namespace rectiflow {
 
-std::optional<std::size_t> find_column(std::span<const std::string> names, std::size_t count, std::string_view wanted) {
-  if (const auto exact = std::find(names.begin(), names.end(), wanted); exact != names.end())
-    return exact - names.begin();
-  const auto alike = [lower = text::lower_case(wanted)](const std::string& name) {
-    return text::lower_case(name) == lower;
-  };
-  if (std::count_if(names.begin(), names.end(), alike) == 1) {
-    return std::find_if(names.begin(), names.end(), alike) - names.begin();
-  }
-  const auto number = text::Count{1, count}.parse(wanted);
-  return number ? std::optional(*number - 1) : std::nullopt;
-}
-
 std::size_t require_column(const Data& data, std::string_view wanted, std::string_view why) {
-  if (const auto index = find_column(data.columns, data.values.cols(), wanted)) return *index;
-  if (data.columns.empty()) {
-    fail("{} has no header, so no column \"{}\" for {}.\n  Give its number, from 1 to {}.", data.name, wanted, why,
-         data.values.cols());
-  }
-  constexpr std::size_t kListed = 20;
-  fail("{} has no column \"{}\" for {}.\n  Its columns are: {}{}.", data.name, wanted, why,
-       fmt::join(std::span(data.columns).first(std::min(kListed, data.columns.size())), ", "),
-       data.columns.size() > kListed ? ", ..." : "");
+  return require_column(data.columns, data.values.cols(), wanted, data.name, why);
 }
 
 Data select_columns(const Data& data, std::span<const std::size_t> columns) {
@@ -50,6 +29,7 @@ Data select_columns(const Data& data, std::span<const std::size_t> columns) {
 }
 
 Data match_columns(const Data& data, std::span<const std::string> names, std::size_t count) {
+  require_points(data);
   if (names.empty() || data.columns.empty()) {
     if (data.values.cols() == count) return data;
     fail("{} has {} columns, where {} are needed.\n  Give rows with the columns that the model was trained on.",

@@ -5,15 +5,11 @@
 #include <string_view>
 #include <vector>
 
+#include "data/columns.hpp"
 #include "rectiflow/data.hpp"
 
 namespace rectiflow {
 
-/// Finds a column by its name, in any letter case if that is unambiguous, or by its number from 1.
-[[nodiscard]] std::optional<std::size_t> find_column(std::span<const std::string> names, std::size_t count,
-                                                     std::string_view wanted);
-
-/// As `find_column`, but refuses with the columns that there are. `why` says what needs the column.
 [[nodiscard]] std::size_t require_column(const Data& data, std::string_view wanted, std::string_view why);
 
 /// Shares the numbers if `columns` is all of them in order, and copies otherwise.

@@ -41,12 +41,32 @@ void settle_run(Model& model, double flops) {
   settle(options.weight_decay, 0.01);
 }
 
+void settle_table_options(Model& model, std::size_t rows) {
+  FitOptions& options = model.options;
+  const TableSpace space(*model.table);
+  const std::size_t learnt = space.number_columns.size() + space.groups.size();
+  const double cells = static_cast<double>(rows) * learnt;
+  const double most = options.budget ? flops_within(options) : 8e13;
+  const std::size_t by_work = most < 3e11 ? 64 : (most < 1.5e13 ? 128 : 256);
+  const std::size_t by_data = cells < 4e3 ? 64 : (cells < 1e5 ? 128 : (cells < 3e5 ? 192 : 256));
+  settle(options.width, std::max(std::min(by_work, by_data), std::min<std::size_t>(round_up(2 * learnt, 64), 256)));
+  settle(options.depth, 5);
+  if (options.network == Network::resmlp) settle(options.frequency, 0.5);
+  settle(options.time_sampling, TimeSampling::uniform);
+  // After a few hundred passes, and a few more for more rows, a network has little left to learn but the rows
+  // themselves.
+  const double useful = 60 * std::pow(rows, 1.3) * flops_per_row(model);
+  const double flops = options.budget ? most : std::min(useful, most);
+  settle_run(model, flops);
+}
+
 }  // namespace
 
 double default_holdout(std::size_t rows) { return std::min(0.1, 5000.0 / rows); }
 
 void settle_options(Model& model, std::size_t rows) {
   FitOptions& options = model.options;
+  if (model.table) return settle_table_options(model, rows);
   const std::size_t dimension = model.schema.points.dimension();
   const double numbers = static_cast<double>(rows) * dimension;
   // The work that the data can put to use: past this, a network has little left to learn but the rows themselves.

@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "model/evaluate_course.hpp"
+#include "model/evaluate_table.hpp"
 #include "model/inputs.hpp"
 #include "model/mover.hpp"
 #include "model/reference_rows.hpp"
@@ -245,6 +246,7 @@ class Evaluator {
 }  // namespace
 
 Evaluation evaluate(const Flow& flow, const Data& data, const SampleOptions& options, const Inputs& inputs) {
+  if (flow.model().table) return evaluate_table(flow.model(), data, options, inputs);
   if (flow.model().schema.time) return evaluate_course(flow, data, options, inputs);
   accept_only(inputs, {Input::source, Input::data, Input::labels, Input::label}, "eval");
   return Evaluator(flow.model(), data, options, inputs).run(inputs.monitor);

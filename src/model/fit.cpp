@@ -5,6 +5,7 @@
 #include "model/defaults.hpp"
 #include "model/inputs.hpp"
 #include "model/start.hpp"
+#include "model/table_fit.hpp"
 #include "model/training_job.hpp"
 
 namespace rectiflow {
@@ -68,7 +69,15 @@ void check_choices(const FitOptions& options, const Inputs& inputs) {
       "a time course learns one velocity field through all its snapshots.\n  Leave out --predict and --objective.");
 }
 
-Populations gather_populations(Model& model, const Data& data, const Inputs& inputs) {
+Populations encode_points(Model& model, const Data& data, const Inputs& inputs) {
+  const FitOptions& options = model.options;
+  const bool from_source = inputs.source || options.time;
+  const bool distances_matter =
+      options.coupling == Coupling::ot || options.coupling == Coupling::sinkhorn || options.path.sigma > 0;
+  model.schema = make_schema(data, options, inputs, from_source && distances_matter);
+  model.start.from_source = from_source;
+  model.start = start_of(model);
+
   const Schema& schema = model.schema;
   const SortedRows rows = sort_rows(schema, data, inputs);
   Populations all;
@@ -87,6 +96,12 @@ Populations gather_populations(Model& model, const Data& data, const Inputs& inp
     fail("--coupling paired needs a source row for each data row, but {} has {} and {} has {}.\n  Make them match.",
          inputs.source->name, all.stages[0].points.rows(), data.name, rows.size());
   }
+  return all;
+}
+
+Populations gather_populations(Model& model, const Data& data, const Inputs& inputs) {
+  const bool table = model.options.as == Modelling::table;
+  Populations all = table ? encode_table(model, data, inputs.monitor) : encode_points(model, data, inputs);
   if (!model.options.holdout) model.options.holdout = default_holdout(all.rows());
   model.split = {fingerprint_of(all.stages.back()), model.options.seed, *model.options.holdout};
   for (Population& stage : all.stages) stage.hold_out(model.split.holdout, model.split.seed);
@@ -100,18 +115,13 @@ Flow fit(const Data& data, const FitOptions& asked, const Inputs& inputs, const 
   Model model{asked};
   FitOptions& options = model.options;
   TrainingJob job(options, destination, inputs.monitor);
+  options.as = choose_modelling(data, options, inputs);
   if (!options.coupling) options.coupling = options.time ? Coupling::ot : Coupling::independent;
   const double sigma = options.path.sigma.value_or(0);
   if (options.coupling == Coupling::sinkhorn && options.path.kind == PathKind::bridge && !options.epsilon) {
     options.epsilon = 2 * sigma * sigma;
   }
   check_choices(options, inputs);
-
-  const bool from_source = inputs.source || options.time;
-  const bool distances_matter = options.coupling == Coupling::ot || options.coupling == Coupling::sinkhorn || sigma > 0;
-  model.schema = make_schema(data, options, inputs, from_source && distances_matter);
-  model.start.from_source = from_source;
-  model.start = start_of(model);
   const Populations rows = gather_populations(model, data, inputs);
   settle_options(model, rows.rows());
   check_memory(model);

@@ -7,6 +7,7 @@
 #include "data/safetensors.hpp"
 #include "model/model_file.hpp"
 #include "model/start.hpp"
+#include "model/table_facts.hpp"
 
 namespace rectiflow {
 namespace {
@@ -76,6 +77,7 @@ std::vector<Fact> Flow::describe() const {
     if (!items.empty()) facts.push_back({name, fmt::format("{}", fmt::join(items, ", "))});
   };
   facts.push_back({"columns", fmt::to_string(schema.columns())});
+  if (model_->table) facts = describe_table(*model_->table);
   add("names", schema.names);
   add("classes", schema.classes);
   if (schema.time) add("snapshots", schema.time->snapshots);

@@ -8,8 +8,9 @@
 namespace rectiflow {
 
 NetworkSpec Model::network() const {
-  return {options.network,       schema.points.dimension(), schema.condition_width(),
-          options.width.value(), options.depth.value(),     options.objective == Objective::meanflow};
+  const NetworkSpec spec{options.network,       schema.points.dimension(), schema.condition_width(),
+                         options.width.value(), options.depth.value(),     options.objective == Objective::meanflow};
+  return table ? TableSpace(*table).fit(spec) : spec;
 }
 
 double Model::unit() const {
@@ -39,7 +40,9 @@ Task Model::task() const {
           {path(), options.own_path, options.time_sampling.value(), options.predict, options.target,
            options.objective == Objective::meanflow},
           {options.coupling.value(), options.coupling_batch.value_or(options.batch.value()),
-           options.epsilon.value_or(1) / (unit() * unit()), schema.given_encoding.dimension()}};
+           options.epsilon.value_or(1) / (unit() * unit()), schema.given_encoding.dimension()},
+          {},
+          table ? std::optional(TableRecipe{TableSpace(*table), schema.given}) : std::nullopt};
 }
 
 Dtype hidden_type(Precision precision, bool needs_f32) {

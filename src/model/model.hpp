@@ -35,6 +35,8 @@ struct Model {
   Split split;
   /// How it came from a model that was fitted to data, such as {"reflow", "distill"}.
   std::vector<std::string> lineage;
+  /// If it models a table. `schema` then holds only the given columns.
+  std::optional<TableSchema> table = {};
 
   [[nodiscard]] NetworkSpec network() const;
   /// The length in the user's units of 1 in model space, where sigma and epsilon are in the user's units; otherwise 1.

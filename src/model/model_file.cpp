@@ -77,6 +77,7 @@ TensorFile describe_model(const Model& model, const History& history, std::span<
                    {"lineage", json(model.lineage).dump()},
                    {"history", json(history).dump()}},
                   {}};
+  if (model.table) file.metadata["table"] = model.table->to_json();
   put_buffer(file, model, "", weights);
   return file;
 }
@@ -117,7 +118,12 @@ Model read_model(const TensorFile& file, const std::filesystem::path& path, cons
   if (own.schedule) model.options.path.schedule = *own.schedule;
   model.options.own_path = own.path;
   entry(file, "schema").get_to(model.schema);
-  check_schema(model.schema);
+  if (const auto table = file.metadata.find("table"); table != file.metadata.end()) {
+    model.table = TableSchema::from_json(table->second, path.string());
+    for (const std::size_t given : model.schema.given) static_cast<void>(model.table->columns.at(given));
+  } else {
+    check_schema(model.schema);
+  }
   entry(file, "start").get_to(model.start);
   entry(file, "split").get_to(model.split);
   entry(file, "lineage").get_to(model.lineage);

@@ -125,15 +125,21 @@ Option<Options> threads_option() {
   return option("threads", &Options::threads, Count{1, Team::kMostThreads}, "Every core by default");
 }
 
-/// Adds the options of the member `path`.
-template <class Options>
-std::vector<Option<Options>> with_path_options(std::vector<Option<Options>> table) {
-  for (const Option<PathOptions>& inner : path_options()) {
+/// Adds the options of one member.
+template <class Options, class Inner>
+std::vector<Option<Options>> with_member_options(std::vector<Option<Options>> table, Inner Options::*member,
+                                                 std::span<const Option<Inner>> of_member) {
+  for (const Option<Inner>& inner : of_member) {
     table.push_back({inner.name, inner.form, inner.help,
-                     [&inner](Options& options, std::string_view value) { inner.set(options.path, value); },
-                     [&inner](const Options& options) { return inner.get(options.path); }});
+                     [&inner, member](Options& options, std::string_view value) { inner.set(options.*member, value); },
+                     [&inner, member](const Options& options) { return inner.get(options.*member); }});
   }
   return table;
+}
+
+template <class Options>
+std::vector<Option<Options>> with_path_options(std::vector<Option<Options>> table) {
+  return with_member_options(std::move(table), &Options::path, path_options());
 }
 
 /// Holds options that were set in code to the limits that text is held to.

@@ -74,11 +74,12 @@ std::span<const Option<FitOptions>> fit_options() {
                 "How source and data rows are paired; ot for a time course, and otherwise independent"),
          option("coupling-batch", &F::coupling_batch, Count{1, kMostCoupledRows}, "Rows in each transport problem"),
          option("epsilon", &F::epsilon, kPositive, "Sinkhorn's regularisation; 2 sigma^2 for a bridge"),
-         option("as", &F::as, Choice<Modelling>{{"points"}}, "How the data is modelled"),
+         option("as", &F::as, Choice<Modelling>{{"points", "table"}},
+                "A table if it has text, gaps or ties, unless another option needs points"),
          option("given", &F::given, ColumnNames{}, "Model the other columns given these"),
          option("time", &F::time, ColumnName{}, "Learn one flow through the snapshots that this column marks"),
          option("leave-out", &F::leave_out, Number{}, "Skip the snapshot at this time, for eval to score")});
-    return with_path_options(std::move(all));
+    return with_path_options(with_member_options(std::move(all), &F::table, type_options()));
   }();
   return table;
 }

@@ -5,6 +5,7 @@
 #include "model/defaults.hpp"
 #include "model/mover.hpp"
 #include "model/start.hpp"
+#include "model/table_fit.hpp"
 #include "model/training_job.hpp"
 
 // Training a student on a teacher's trajectories: reflow and distillation.
@@ -42,6 +43,7 @@ FitOptions student_options(const Model& teacher, const FitOptions& asked, Object
 }
 
 void check_teacher(const Model& teacher, Objective objective) {
+  refuse_table(teacher, objective == Objective::flow ? "reflow" : "distill");
   if (teacher.schema.time)
     fail("a time course has to bend at its snapshots.\n  Train a model for one gap, with --source.");
   if (teacher.start.own)

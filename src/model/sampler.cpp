@@ -4,6 +4,9 @@
 #include "model/conditions.hpp"
 #include "model/mover.hpp"
 #include "model/start.hpp"
+#include "model/table_fit.hpp"
+#include "model/table_inputs.hpp"
+#include "model/table_sampler.hpp"
 
 namespace rectiflow {
 namespace {
@@ -63,13 +66,31 @@ struct Sampler::State {
   Matrix decoded;
 };
 
-Sampler::Sampler(Flow flow, std::size_t rows, const SampleOptions& options, const Inputs& inputs, bool with_log_prob)
-    : state_(std::make_unique<State>(std::move(flow), rows, options, inputs, with_log_prob)) {}
+struct Sampler::TableState {
+  TableState(Flow trained, std::size_t rows, const SampleOptions& options, const Inputs& inputs)
+      : flow(std::move(trained)),
+        conditions(table_conditions(flow.model(), inputs)),
+        sampler(flow.model(), options, rows) {}
+
+  Flow flow;
+  Matrix conditions;
+  TableSampler sampler;
+};
+
+Sampler::Sampler(Flow flow, std::size_t rows, const SampleOptions& options, const Inputs& inputs, bool with_log_prob) {
+  if (with_log_prob) refuse_table(flow.model(), "--with-logprob");
+  if (flow.model().table) {
+    table_ = std::make_unique<TableState>(std::move(flow), rows, options, inputs);
+  } else {
+    state_ = std::make_unique<State>(std::move(flow), rows, options, inputs, with_log_prob);
+  }
+}
 Sampler::Sampler(Sampler&&) noexcept = default;
 Sampler& Sampler::operator=(Sampler&&) noexcept = default;
 Sampler::~Sampler() = default;
 
 OutputLayout Sampler::layout(std::size_t n) const {
+  if (table_) return table_layout(*table_->flow.model().table, n);
   OutputLayout layout = state_->model.schema.layout(n);
   layout.cols += state_->extra_columns;
   if (!layout.columns.empty()) {
@@ -79,11 +100,12 @@ OutputLayout Sampler::layout(std::size_t n) const {
   return layout;
 }
 
-std::size_t Sampler::block_rows() const { return state_->mover.chunk_rows(); }
+std::size_t Sampler::block_rows() const { return table_ ? table_->sampler.chunk_rows() : state_->mover.chunk_rows(); }
 
 void Sampler::draw(std::size_t first, Rows<double> out) {
-  const std::size_t cols = state_->model.schema.columns() + state_->extra_columns;
+  const std::size_t cols = table_ ? table_->conditions.cols() : state_->model.schema.columns() + state_->extra_columns;
   if (out.cols() != cols) fail("samples have {} columns, not {}.\n  Size the output from layout().", cols, out.cols());
+  if (table_) return table_->sampler.draw(table_->conditions, first, out);
   for (std::size_t done = 0; done < out.rows(); done += block_rows()) {
     state_->draw_chunk(first + done, out.slice(done, std::min(block_rows(), out.rows() - done)));
   }

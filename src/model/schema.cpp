@@ -191,7 +191,7 @@ std::vector<std::size_t> class_numbers(const Schema& schema, const Inputs& input
 }
 
 SortedRows sort_rows(const Schema& schema, const Data& data, const Inputs& inputs) {
-  Data rest = data;
+  Data rest = require_points(data);
   std::vector<double> times = take_times(schema, rest);
   rest = match_columns(rest, schema.names, schema.columns());
   return {select_columns(rest, schema.modelled()), select_columns(rest, schema.given),

@@ -8,6 +8,7 @@
 #include "model/columns.hpp"
 #include "model/inputs.hpp"
 #include "model/option_text.hpp"
+#include "model/table_facts.hpp"
 #include "rectiflow/exact_field.hpp"
 
 namespace rectiflow {
@@ -15,6 +16,8 @@ namespace {
 
 /// `other` in the column order of `data`. Two files with different names for as many columns go by position.
 Data aligned_with(const Data& data, const Data& other) {
+  require_points(data);
+  require_points(other);
   const bool shares_a_name = std::any_of(other.columns.begin(), other.columns.end(), [&](const std::string& name) {
     return find_column(data.columns, 0, name).has_value();
   });
@@ -125,7 +128,8 @@ Couples couple(const Data& source, const Data& target, const CoupleOptions& opti
   return result;
 }
 
-std::vector<Fact> describe(const Data& data) {
+std::vector<Fact> describe(const Data& data, const TypeOptions& options) {
+  if (std::vector<Fact> table = describe_as_table(data, options); !table.empty()) return table;
   constexpr std::size_t kListed = 50;
   const std::size_t cols = data.values.cols();
   std::vector<Fact> facts{

@@ -7,6 +7,7 @@
 #include "model/mover.hpp"
 #include "model/populations.hpp"
 #include "model/start.hpp"
+#include "model/table_fit.hpp"
 
 // The two calls that follow a user's own rows along the flow: transport and log-density.
 namespace rectiflow {
@@ -87,6 +88,7 @@ struct Chunk {
 
 void Flow::transport(const Data& data, const Journey& journey, const SampleOptions& options, const Inputs& inputs,
                      const RowSink& sink) const {
+  refuse_table(*model_, "transport");
   accept_only(inputs, {Input::labels, Input::label}, "transport");
   const Schema& schema = model_->schema;
   const double from = journey.from.value_or(schema.time ? schema.time->snapshots.front() : 0);
@@ -125,6 +127,7 @@ void Flow::transport(const Data& data, const Journey& journey, const SampleOptio
 }
 
 LogDensities Flow::log_prob(const Data& data, const SampleOptions& options, const Inputs& inputs) const {
+  refuse_table(*model_, "logprob");
   accept_only(inputs, {Input::source, Input::data, Input::labels, Input::label}, "logprob");
   if (const auto reason = StartingLaw::why_no_density(*model_)) fail("{}", *reason);
   const Schema& schema = model_->schema;

@@ -51,7 +51,7 @@ Value plain_mlp(const NetworkSpec& spec, Weights& weights, const NetworkInput& i
   for (std::size_t layer = 1; layer < spec.depth; ++layer) {
     h = map(Function::silu, dense(weights, h, {fmt::format("hidden.{}", layer), spec.width, Role::hidden, 1.5}));
   }
-  return output_layer(weights, h, "output", spec.dimension);
+  return output_layer(weights, h, "output", spec.dimension + spec.logits);
 }
 
 Value residual_mlp(const NetworkSpec& spec, Weights& weights, const NetworkInput& input) {
@@ -72,7 +72,8 @@ Value residual_mlp(const NetworkSpec& spec, Weights& weights, const NetworkInput
   }
   // Much of a velocity is a multiple of x. A gate carries that part past the hidden layers, however narrow they are.
   const Value out = output_layer(weights, h, "output", spec.dimension + 1);
-  return emit(graph::Slice{0, spec.dimension}, {out}) + column(out, spec.dimension) * input.x;
+  return graph::concat({emit(graph::Slice{0, spec.dimension}, {out}) + column(out, spec.dimension) * input.x,
+                        spec.logits > 0 ? output_layer(weights, h, "logits", spec.logits) : Value{}});
 }
 
 /// Gives each feature a random direction in x, a frequency from a geometric ladder, and a low frequency in t.

@@ -19,6 +19,8 @@ struct NetworkSpec {
   std::size_t depth = 3;
   /// It also takes the length of a jump in time, and gives the mean velocity over it.
   bool mean_flow = false;
+  /// Outputs after the velocity, for a table's classes.
+  std::size_t logits = 0;
 };
 
 /// Each has a row for each row of the batch.

@@ -6,12 +6,21 @@
 #include "report/comparison.hpp"
 #include "report/html.hpp"
 #include "report/sections.hpp"
+#include "report/table_sections.hpp"
 
 namespace rectiflow {
 namespace report {
 namespace {
 
+std::string title_of(const Data& data) { return std::filesystem::path(data.name).filename().string(); }
+
+std::string table_page(const Flow& flow, const Data& data, const Evaluation& evaluation) {
+  return page(title_of(data), figures_section(evaluation) + table_sections(evaluation) +
+                                  curves_section(flow, evaluation) + model_section(flow));
+}
+
 std::string whole_page(const Flow& flow, const Data& data, const SampleOptions& options, const Inputs& inputs) {
+  if (flow.model().table) return table_page(flow, data, evaluate(flow, data, options, inputs));
   const Subject subject(flow, data, options, inputs);
   const Evaluation evaluation = evaluate(flow, data, options, inputs);
   const Motion motion(subject);
@@ -21,7 +30,7 @@ std::string whole_page(const Flow& flow, const Data& data, const SampleOptions& 
   html += trajectories_section(subject, motion);
   html += marginals_section(subject, motion);
   html += model_section(flow);
-  return page(std::filesystem::path(data.name).filename().string(), html);
+  return page(title_of(data), html);
 }
 
 /// The comparison has only points and outlines.
@@ -35,6 +44,7 @@ void draw_comparison(Canvas& canvas, const Layer& layer) {
 
 std::string picture(const Flow& flow, const Data& data, const SampleOptions& options, const Inputs& inputs) {
   if (options.trace || options.probes) fail("a picture shows no likelihood.\n  Leave out --trace and --probes.");
+  if (flow.model().table) return table_picture(evaluate(flow, data, options, inputs));
   const std::vector<Chart> charts = comparison_charts(Subject(flow, data, options, inputs));
   const std::size_t width = charts.size() > 2 ? 360 : 520;
   Canvas canvas(2, charts.size() / 2, width, static_cast<std::size_t>(width * charts[0].shape));

@@ -30,6 +30,8 @@ class Run {
     held_out_error_.emplace(instantaneous, plan.held_out, rows, plan.recipe.hidden, plan.recipe.seed, team);
     // A mean flow's jumps go on improving after its instantaneous error has levelled off.
     slack_ = plan.task.examples.jumps ? 0.02 : 0.4 / std::sqrt(rows * plan.task.network.dimension);
+    // A table's rare categories go on improving too, and weigh little in its error.
+    if (plan.task.table) slack_ = std::max(slack_, 0.005);
   }
 
   void finish() {

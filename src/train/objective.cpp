@@ -26,10 +26,17 @@ Value damping_of(Value gap) {
 }  // namespace
 
 LossGraph::LossGraph(const Task& task, std::vector<Leg> legs, std::size_t rows, RandomStream random, Team& team)
-    : rows_(rows),
-      random_(random.fork(0)),
-      pool_(std::move(legs), task.pairing, rows, random.fork(1), team),
-      examples_(make_examples(graph, task.examples, pool_, rows, team)) {
+    : rows_(rows), random_(random.fork(0)), pool_(std::move(legs), task.pairing, rows, random.fork(1), team) {
+  if (task.table) {
+    auto table =
+        std::make_unique<TableExamples>(graph, *task.table, task.examples.times, pool_.tables().target, rows, team);
+    const TableExamples::Loss loss = table->loss(task.network, weights);
+    error = loss.error;
+    objective = loss.objective;
+    examples_ = std::move(table);
+    return;
+  }
+  examples_ = make_examples(graph, task.examples, pool_, rows, team);
   const NetworkInput& input = examples_->input;
   const NetworkInput instant{input.x, input.t, input.condition};
   const auto mean_square = [&](Value gap, Value weight) { return 1.0 / (rows * gap.cols()) * dot(gap * weight, gap); };

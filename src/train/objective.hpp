@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "train/examples.hpp"
+#include "train/table_examples.hpp"
 
 namespace rectiflow {
 
@@ -20,6 +20,7 @@ struct Task {
   ExampleRecipe examples = {};
   PairingRecipe pairing = {};
   std::optional<Teacher> teacher = {};
+  std::optional<TableRecipe> table = {};
 };
 
 /// The graph from a step's random numbers to its loss, and the host's share of feeding it.

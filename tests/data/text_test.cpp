@@ -15,7 +15,7 @@ using ::testing::ElementsAre;
 
 class TextTest : public Scratch {
  protected:
-  [[nodiscard]] Data parse(std::string_view text) const { return read_data(write("t.csv", text)); }
+  [[nodiscard]] Data parse(std::string_view text) const { return require_points(read_data(write("t.csv", text))); }
 
   void expect_table(std::string_view text, const Matrix& values, const std::vector<std::string>& names) const {
     SCOPED_TRACE(text.substr(0, 200));
@@ -173,7 +173,7 @@ TEST_F(TextTest, PlainAndSpelledRowsKeepTheirOrderOnAnyNumberOfThreads) {
     text += fmt::format(";{};{}\n", i, i % 9001 == 0 ? "1.234,5\n" : "1234,5");
   }
   for (const std::size_t threads : {1, 3}) {
-    EXPECT_EQ(largest_difference(read_data(write("t.csv", text), threads).values, expected), 0);
+    EXPECT_EQ(largest_difference(read_data(write("t.csv", text), {.threads = threads}).values, expected), 0);
   }
 }
 

@@ -59,6 +59,11 @@ inline std::vector<OpCase> op_cases() {
          return map(Function::inverse_root, mix({{1, in[0], in[0]}}, 0.5));
        }},
       {"rms_norm", {wide}, one(Map{Function::rms_norm})},
+      {"softmax",
+       {wide},
+       [](In in) {
+         return emit(Softmax{{2, 1, 29, 5}}, {2 * in[0]});
+       }},
       {"jacobian",
        {wide},
        [](In in) {

@@ -25,6 +25,7 @@ void Executor::run(const graph::Instruction& instruction, const Call& call) {
                  [&](const graph::Slice& op) { copy_columns(in[0], op.first, out, 0, op.count); },
                  [&](const graph::Map& op) { run_map(op.function, in, out); },
                  [&](const graph::MapJacobian& op) { run_map(op.function, in, out); },
+                 [&](const graph::Softmax& op) { run_softmax(op, in[0], out); },
                  [&](const graph::Update& op) { run_update(op, in, out); },
              },
              instruction.op);

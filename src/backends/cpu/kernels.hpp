@@ -22,6 +22,7 @@ void run_row_product(Tiles in, const Tile& out);
 
 /// With one input this is the function, and with two its Jacobian.
 void run_map(graph::Function function, Tiles in, const Tile& out);
+void run_softmax(const graph::Softmax& op, const Tile& in, const Tile& out);
 void run_update(const graph::Update& op, Tiles in, const Tile& out);
 
 /// `random.normal(first + i)` for each i, in f32.

@@ -97,6 +97,15 @@ class Element {
     }
   }
 
+  double operator()(const graph::Softmax& op) const {
+    std::size_t group = 0;
+    std::size_t first = 0;
+    while (j_ >= first + op.groups[group]) first += op.groups[group++];
+    double total = 0;
+    for (std::size_t j = first; j < first + op.groups[group]; ++j) total += std::exp(in(0)(i_, j) - here(0));
+    return 1 / total;
+  }
+
   double operator()(const graph::Update& op) const {
     using Rule = graph::Update::Rule;
     if (op.rule == Rule::momentum) return nesterov_direction(clipped(here(0), here(1)), here(2));

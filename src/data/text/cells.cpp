@@ -28,7 +28,7 @@ bool take_prefix(std::string_view& text, std::string_view prefix) {
 }
 
 std::string_view take_digits(std::string_view& text) {
-  const auto end = std::find_if(text.begin(), text.end(), [](char c) { return c < '0' || c > '9'; });
+  const auto end = std::find_if_not(text.begin(), text.end(), is_digit);
   const std::string_view digits(text.begin(), end);
   text.remove_prefix(digits.size());
   return digits;
@@ -67,7 +67,11 @@ std::optional<double> parse_spelled_number(std::string_view text, Decimal decima
 
 bool runs_as_formula(std::string_view text) {
   const std::size_t first = text.find_first_not_of("' \t\r\n");
-  return first != std::string_view::npos && std::string_view("=+-@").find(text[first]) != std::string_view::npos;
+  if (first == std::string_view::npos || std::string_view("=+-@").find(text[first]) == std::string_view::npos) {
+    return false;
+  }
+  // Signs alone, as in "-" or "++", and signed amounts compute nothing.
+  return text.find_first_not_of("+-") != std::string_view::npos && !parse_amount(text, Decimal::unknown);
 }
 
 }  // namespace
@@ -79,11 +83,47 @@ std::optional<double> parse_number(std::string_view cell, Decimal decimal) {
   return parse_spelled_number(cell, decimal);
 }
 
+std::optional<double> plain_value(std::string_view cell, Decimal decimal) {
+  const std::optional<double> value = parse_number(cell, decimal);
+  return value && std::isfinite(*value) && !is_code(cell) ? value : std::nullopt;
+}
+
+std::size_t written_decimals(std::string_view number, Decimal decimal) {
+  if (number.find_first_of("eEdD") != std::string_view::npos) return 1;
+  const std::size_t mark = number.find(decimal == Decimal::comma ? ',' : '.');
+  return mark == std::string_view::npos ? 0 : number.size() - mark - 1;
+}
+
+std::optional<Amount> parse_amount(std::string_view cell, Decimal decimal) {
+  static constexpr std::array<std::string_view, 7> kSigns{"$", "\u20AC", "\u00A3", "\u00A5", "\u20B9", "R$", "%"};
+  Amount amount;
+  const bool negative = cell.size() > 1 && !is_digit(cell[1]) && take_prefix(cell, "-");
+  for (const std::string_view sign : kSigns) {
+    if (cell.starts_with(sign)) {
+      amount.prefix = cell.substr(0, cell.size() - trimmed(cell.substr(sign.size())).size());
+      cell.remove_prefix(amount.prefix.size());
+    } else if (cell.ends_with(sign)) {
+      std::string_view number = trimmed(cell.substr(0, cell.size() - sign.size()));
+      if (number.ends_with("\u00A0")) number.remove_suffix(2);
+      amount.suffix = cell.substr(number.size());
+      cell = number;
+    }
+  }
+  if (decimal == Decimal::unknown) decimal = parse_number(cell, Decimal::point) ? Decimal::point : Decimal::comma;
+  const std::optional<double> value = parse_number(cell, decimal);
+  if (!value || !std::isfinite(*value) || (negative && cell.starts_with('-'))) return std::nullopt;
+  amount.value = negative ? -*value : *value;
+  amount.decimals = written_decimals(cell, decimal);
+  return amount;
+}
+
 bool is_missing(std::string_view cell) {
-  static constexpr std::array<std::string_view, 18> kSpellings{
-      "",  "na", "n/a",  "nan",     "null",    "none",  "<na>",  "?",      ".",
-      "-", "--", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"};
-  return std::find(kSpellings.begin(), kSpellings.end(), lower_case(std::string(cell))) != kSpellings.end();
+  static constexpr std::array<std::string_view, 20> kSpellings{
+      "",  "nat", "\\n", "na",   "n/a",     "nan",     "null",  "none",  "<na>",   "?",
+      ".", "-",   "--",  "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"};
+  constexpr std::size_t kLongest = 7;
+  return cell.size() <= kLongest &&
+         std::find(kSpellings.begin(), kSpellings.end(), lower_case(std::string(cell))) != kSpellings.end();
 }
 
 std::string text_to_cell(std::string_view text, char separator) {

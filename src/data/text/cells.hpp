@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <string>
@@ -12,6 +13,27 @@ enum class Decimal { unknown, point, comma };
 
 /// The nearest double, which for "nan", "inf" and "1e999" is not finite.
 [[nodiscard]] std::optional<double> parse_number(std::string_view cell, Decimal decimal);
+
+[[nodiscard]] inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+/// Whether a cell is digits with a leading zero, which a number would lose.
+[[nodiscard]] inline bool is_code(std::string_view cell) {
+  return cell.size() > 1 && cell[0] == '0' && std::all_of(cell.begin(), cell.end(), is_digit);
+}
+
+/// A cell's value if it is a finite number and not a code.
+[[nodiscard]] std::optional<double> plain_value(std::string_view cell, Decimal decimal);
+/// The digits after the decimal mark of a number; at least 1 if it has an exponent.
+[[nodiscard]] std::size_t written_decimals(std::string_view number, Decimal decimal);
+
+/// A number with a currency or percent sign before or after it, or with none.
+struct Amount {
+  double value = 0;
+  std::size_t decimals = 0;
+  std::string_view prefix = {};
+  std::string_view suffix = {};
+};
+[[nodiscard]] std::optional<Amount> parse_amount(std::string_view cell, Decimal decimal);
 
 /// Whether a cell is empty, or a usual spelling of a missing value such as NA, null, ? or #N/A.
 [[nodiscard]] bool is_missing(std::string_view cell);

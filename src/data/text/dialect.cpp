@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <utility>
 
 #include "core/fail.hpp"
@@ -19,34 +20,38 @@ struct SeparatorFit {
   /// Rows of nothing but numbers: those with several, then all.
   std::size_t wide_numeric_rows = 0;
   std::size_t numeric_rows = 0;
-  /// For tables with text in every row: the bytes that lie in numbers, and the rows with several cells.
+  /// For tables with text: the most rows that have one width above 1, and the bytes that lie in numbers.
+  std::size_t even_rows = 0;
   std::size_t numeric_bytes = 0;
-  std::size_t wide_rows = 0;
 
   [[nodiscard]] std::array<std::size_t, 4> rank() const {
-    return {wide_numeric_rows, numeric_rows, numeric_bytes, wide_rows};
+    return {wide_numeric_rows, numeric_rows, even_rows, numeric_bytes};
   }
 };
 
-SeparatorFit fit_of(std::span<const Record> records) {
+SeparatorFit fit_of(std::span<const Record> records, char separator) {
   SeparatorFit fit;
+  std::map<std::size_t, std::size_t> rows_by_width;
   for (const Record& record : records) {
-    std::size_t numbers = 0;
     std::size_t bytes = 0;
-    for (std::size_t j = 0; j < record.size(); ++j) {
-      if (!is_numeric(record[j])) continue;
-      ++numbers;
-      bytes += record[j].size();
-    }
+    for (std::size_t j = 0; j < record.size(); ++j) bytes += is_numeric(record[j]) ? record[j].size() : 0;
     const bool numeric = bytes == record.text.size();
-    fit.wide_numeric_rows += numeric && numbers > 1 ? 1 : 0;
+    fit.wide_numeric_rows += numeric && record.size() > 1 ? 1 : 0;
     fit.numeric_rows += numeric ? 1 : 0;
     fit.numeric_bytes += bytes;
-    fit.wide_rows += record.size() > 1 ? 1 : 0;
+    if (record.size() > 1) fit.even_rows = std::max(fit.even_rows, ++rows_by_width[record.size()]);
   }
   // Words in a title or a header say nothing against rows of numbers.
-  if (fit.numeric_rows > 0) fit.numeric_bytes = fit.wide_rows = 0;
-  return fit;
+  if (4 * fit.numeric_rows >= std::max<std::size_t>(records.size(), 1))
+    return {fit.wide_numeric_rows, fit.numeric_rows};
+  // Any text has spaces, so they must part nearly every row alike, and give numbers or match the first line.
+  const bool convincing = separator == ' ' ? 10 * (fit.even_rows + 2) >= 9 * records.size() &&
+                                                 (fit.numeric_bytes > 0 || fit.even_rows == records.size())
+                                           : 2 * (fit.even_rows + 2) >= records.size();
+  if (!convincing || fit.even_rows == 0) return {};
+  // They also lose to any other separator that does about as well.
+  return {.even_rows = separator == ' ' ? (fit.even_rows + 1) / 2 : fit.even_rows,
+          .numeric_bytes = separator == ' ' ? 0 : fit.numeric_bytes};
 }
 
 /// Whether lines such as 1,5 are one column with decimal commas, as they are directly under a single name.
@@ -61,8 +66,8 @@ bool is_named_decimal_column(std::span<const std::string> lines) {
 
 }  // namespace
 
-std::vector<Record> split_lines(std::span<const std::string> lines, char separator) {
-  RecordSplitter splitter(separator);
+std::vector<Record> split_lines(std::span<const std::string> lines, char separator, Comments comments) {
+  RecordSplitter splitter(separator, comments);
   std::vector<Record> records;
   for (std::size_t i = 0; i < lines.size(); ++i) {
     if (i == 0 && declares_separator(lines[0])) continue;
@@ -92,7 +97,7 @@ char find_separator(std::span<const std::string> lines) {
   for (const auto& [separator, name] : kSeparators) {
     const auto uses = [mark = separator](const std::string& line) { return line.find(mark) != std::string::npos; };
     if (separator != kSingleColumn && std::none_of(lines.begin(), lines.end(), uses)) continue;
-    const SeparatorFit fit = fit_of(split_lines(lines, separator));
+    const SeparatorFit fit = fit_of(split_lines(lines, separator), separator);
     if (fit.rank() <= best_fit.rank()) continue;
     best = separator;
     best_fit = fit;

@@ -15,7 +15,8 @@ namespace rectiflow {
 inline constexpr char kSingleColumn = '\t';
 
 /// The records of `lines`, which are the first of a file.
-[[nodiscard]] std::vector<Record> split_lines(std::span<const std::string> lines, char separator);
+[[nodiscard]] std::vector<Record> split_lines(std::span<const std::string> lines, char separator,
+                                              Comments comments = Comments::skipped);
 
 /// Whether a cell is a number under either decimal mark.
 [[nodiscard]] bool is_numeric(std::string_view cell);

@@ -8,50 +8,102 @@
 namespace rectiflow {
 namespace {
 
-/// Appends the line at `next` to `values` and gives the start of the line after it, or null if it is not plain.
 /// The text ends with a line feed, which stops every scan.
-const char* scan_plain_line(const char* next, const char* end, const TableLayout& layout, std::vector<double>& values) {
-  for (std::size_t j = 0; j < layout.width; ++j) {
-    while (*next == ' ') ++next;
-    const bool quoted = *next == '"';
-    double value = 0;
-    const auto [stop, error] = std::from_chars(quoted ? next + 1 : next, end, value);
-    if (error != std::errc{} || !std::isfinite(value) || (quoted && *stop != '"')) return nullptr;
-    if (j >= layout.first_column) values.push_back(value);
-    next = quoted ? stop + 1 : stop;
-    if (*next == layout.separator) {
-      ++next;
-    } else if (*next != '\n') {
-      return nullptr;
+class PlainScan {
+ public:
+  PlainScan(const TableLayout& layout, PlainRows& rows)
+      : layout_(layout), rows_(rows), next_(rows.text.data()), end_(next_ + rows.text.size()), digits_(next_, end_) {
+    const bool stray_points = layout.decimal != Decimal::point && digits_.find('.') != std::string_view::npos;
+    const bool commas = layout.decimal == Decimal::comma && layout.separator != ',';
+    if (!stray_points && !commas) return;
+    respelled_ = digits_;
+    // Unless points are known to mark decimals, a number that has one is not simply written.
+    if (stray_points) std::replace(respelled_.begin(), respelled_.end(), '.', '?');
+    if (commas) std::replace(respelled_.begin(), respelled_.end(), ',', '.');
+    digits_ = respelled_;
+  }
+
+  void run() {
+    for (std::size_t others = 0; next_ != end_; others = rows_.others.size()) {
+      if (!take_line()) return rows_.others.resize(others);
+      ++rows_.lines;
+      rows_.bytes = offset(next_);
     }
   }
-  return *next == '\n' ? next + 1 : nullptr;
-}
+
+ private:
+  [[nodiscard]] std::size_t offset(const char* place) const {
+    return static_cast<std::size_t>(place - rows_.text.data());
+  }
+
+  bool take_line() {
+    bool filled = false;
+    for (std::size_t j = 0; j < layout_.width; ++j) {
+      while (*next_ == ' ') ++next_;
+      const bool kept = j >= layout_.first_column;
+      double value = 0;
+      if (kept && !layout_.columns[j - layout_.first_column].textual && take_number(value)) {
+        filled = true;
+      } else {
+        const std::optional<std::string_view> text = take_text();
+        if (!text || (j == 0 && text->starts_with('#') && layout_.comments == Comments::skipped)) return false;
+        filled = filled || !text->empty();
+        if (kept) rows_.others.push_back({rows_.lines, j - layout_.first_column, *text});
+      }
+      if (kept) rows_.values.push_back(value);
+      if (*next_ == layout_.separator) {
+        ++next_;
+      } else if (j + 1 < layout_.width) {
+        return false;
+      }
+    }
+    return *next_++ == '\n' && filled;
+  }
+
+  [[nodiscard]] bool ends_cell(char c) const { return c == layout_.separator || c == '\n'; }
+
+  bool take_number(double& value) {
+    const std::size_t quotes = *next_ == '"' ? 1 : 0;
+    const char* first = digits_.data() + offset(next_) + quotes;
+    const auto [stop, error] = std::from_chars(first, digits_.data() + digits_.size(), value);
+    if (error != std::errc{} || !std::isfinite(value) || (quotes == 1 && *stop != '"')) return false;
+    const char* after = next_ + (stop - first) + 2 * quotes;
+    if (!ends_cell(*after) || is_code({first, stop})) return false;
+    next_ = after;
+    return true;
+  }
+
+  std::optional<std::string_view> take_text() {
+    const bool quoted = *next_ == '"';
+    const char* first = quoted ? ++next_ : next_;
+    while (*next_ != '"' && (quoted ? *next_ != '\n' : !ends_cell(*next_))) ++next_;
+    const std::string_view text(first, next_);
+    if ((quoted && *next_++ != '"') || !ends_cell(*next_)) return std::nullopt;
+    if (layout_.separator == ' ' && (text.empty() || text.find('\t') != std::string_view::npos)) return std::nullopt;
+    return trimmed(text);
+  }
+
+  const TableLayout& layout_;
+  PlainRows& rows_;
+  const char* next_;
+  const char* end_;
+  /// The text as `from_chars` should see it.
+  std::string_view digits_;
+  std::string respelled_;
+};
 
 }  // namespace
 
 void read_plain_rows(std::string_view text, const TableLayout& layout, PlainRows& rows) {
-  if (layout.width == 0) text = {};
-  // Unless points are known to mark decimals, a line that has one is not plain.
-  if (layout.decimal != Decimal::point) text = text.substr(0, text.rfind('\n', text.find('.')) + 1);
-  std::string with_points;
-  if (layout.decimal == Decimal::comma && layout.separator != ',') {
-    with_points.resize(text.size());
-    std::replace_copy(text.begin(), text.end(), with_points.begin(), ',', '.');
-    text = with_points;
-  }
-  // Locals, because threads fill neighbouring results.
-  std::vector<double> values = std::move(rows.values);
-  values.clear();
-  std::size_t lines = 0;
-  const char* next = text.data();
-  for (const char* end = next + text.size(); next != end; ++lines) {
-    const char* after = scan_plain_line(next, end, layout, values);
-    if (after == nullptr) break;
-    next = after;
-  }
-  values.resize(lines * (layout.width - layout.first_column));
-  rows = {.values = std::move(values), .lines = lines, .bytes = static_cast<std::size_t>(next - text.data())};
+  // A local, because threads fill neighbouring results.
+  PlainRows local = std::move(rows);
+  local.text.assign(text.begin(), layout.width == 0 ? text.begin() : text.end());
+  local.values.clear();
+  local.others.clear();
+  local.lines = local.bytes = 0;
+  PlainScan(layout, local).run();
+  local.values.resize(local.lines * layout.columns.size());
+  rows = std::move(local);
 }
 
 }  // namespace rectiflow

@@ -19,7 +19,8 @@ bool is_comment(std::string_view line) {
   return line.starts_with('#') && !is_missing(line.substr(0, line.find_first_of(",;|\t ")));
 }
 
-RecordSplitter::RecordSplitter(char separator, Comments comments) : separator_(separator), comments_(comments) {
+RecordSplitter::RecordSplitter(char separator, Comments comments, bool keeps_blanks)
+    : separator_(separator), comments_(comments), keeps_blanks_(keeps_blanks) {
   csv_init(&parser_, CSV_REPALL_NL);
   csv_set_delim(&parser_, static_cast<unsigned char>(separator));
   csv_set_blk_size(&parser_, 1 << 16);
@@ -42,7 +43,7 @@ bool RecordSplitter::add(std::string_view text, std::size_t line) {
   inside_quotes_ = true;  // Until libcsv reports the end of the row.
   parse(text);
   parse("\n");
-  return !inside_quotes_ && !record_.text.empty();
+  return !inside_quotes_ && (keeps_blanks_ || !record_.text.empty());
 }
 
 void RecordSplitter::parse(std::string_view text) {

@@ -31,13 +31,13 @@ struct Record {
 /// Whether a line starts with # and not with a spreadsheet's error value, such as #N/A.
 [[nodiscard]] bool is_comment(std::string_view line);
 
-/// Turns lines into records, leaving out those whose cells are all empty.
+enum class Comments { skipped, none };
+
+/// Turns lines into records, leaving out those whose cells are all empty unless it `keeps_blanks`.
 class RecordSplitter {
  public:
-  enum class Comments { skipped, none };
-
   /// A space as the separator stands for any run of spaces and tabs.
-  explicit RecordSplitter(char separator, Comments comments = Comments::skipped);
+  explicit RecordSplitter(char separator, Comments comments = Comments::skipped, bool keeps_blanks = false);
   RecordSplitter(const RecordSplitter&) = delete;
   RecordSplitter& operator=(const RecordSplitter&) = delete;
   ~RecordSplitter();
@@ -54,6 +54,7 @@ class RecordSplitter {
   csv_parser parser_{};
   char separator_;
   Comments comments_;
+  bool keeps_blanks_;
   Record record_;
   std::string spaced_;
   bool inside_quotes_ = false;

@@ -1,11 +1,13 @@
-#include "data/text/numeric_table.hpp"
+#include "data/text/reader.hpp"
 
 #include <algorithm>
 #include <memory>
+#include <unordered_map>
 
 #include "core/fail.hpp"
 #include "core/team.hpp"
 #include "data/growing_rows.hpp"
+#include "data/sheet.hpp"
 #include "data/text/dialect.hpp"
 #include "data/text/layout.hpp"
 #include "data/text/plain_rows.hpp"
@@ -14,32 +16,58 @@
 namespace rectiflow {
 namespace {
 
-class NumericTableReader {
+/// The distinct texts of one column.
+class Vocabulary {
  public:
-  explicit NumericTableReader(const std::string& path)
+  [[nodiscard]] std::uint32_t add(std::string_view text, std::size_t line) {
+    auto entry = index_.find(text);
+    if (entry == index_.end()) {
+      entry = index_.emplace(text, static_cast<std::uint32_t>(words.size())).first;
+      words.push_back({cell_to_text(text), 0, line});
+    }
+    ++words[entry->second].rows;
+    return entry->second;
+  }
+
+  std::vector<Word> words;
+
+ private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  std::unordered_map<std::string, std::uint32_t, Hash, std::equal_to<>> index_;
+};
+
+class DelimitedReader {
+ public:
+  DelimitedReader(const std::string& path, const ReadOptions& options)
       : lines_(path),
-        layout_(find_layout(lines_.peek(kSampleLines), path)),
-        splitter_(layout_.separator),
-        values_(std::make_shared<GrowingRows>(layout_.width - layout_.first_column)) {}
+        layout_(find_layout(lines_.peek(kSampleLines), path, options)),
+        splitter_(layout_.separator, layout_.comments, options.verbatim),
+        vocabularies_(layout_.columns.size()),
+        cells_(std::make_shared<GrowingRows>(layout_.columns.size())) {}
 
   Data read(std::size_t threads) {
     while (lines_.line() + 1 < layout_.first_line) add_line();
     Team team(threads);
     while (add_block(team)) continue;
     if (rows() == 0) {
-      fail("{}: {}.\n  Give a file with one row of numbers on each line.", path(),
+      fail("{}: {}.\n  Give a file with one row on each line.", path(),
            layout_.width == 0 ? "the file is empty" : "the file has a header but no rows");
     }
     // In one column, an empty line may have been a missing value.
     if (const std::size_t gaps = last_row_line_ + 1 - layout_.first_line - rows(); gaps > 0 && layout_.width == 1) {
       layout_.notes.push_back(fmt::format("{}: left out {} with no value.", path(), counted(gaps, "line")));
     }
+    const bool numeric = std::all_of(vocabularies_.begin(), vocabularies_.end(),
+                                     [](const Vocabulary& column) { return column.words.empty(); });
     return {.name = path(),
             .columns = layout_.names,
-            .values = values_->view(),
-            .storage = values_,
+            .values = numeric ? MatrixView(cells_->view()) : MatrixView(),
+            .storage = cells_,
             .format = format(),
-            .notes = layout_.notes};
+            .notes = layout_.notes,
+            .sheet = take_sheet()};
   }
 
  private:
@@ -48,7 +76,7 @@ class NumericTableReader {
   static constexpr std::size_t kPieceBytes = 1 << 15;
 
   [[nodiscard]] const std::string& path() const { return lines_.path(); }
-  [[nodiscard]] std::size_t rows() const { return values_->view().rows(); }
+  [[nodiscard]] std::size_t rows() const { return cells_->view().rows(); }
 
   /// Threads read the plain lines at the start of each piece of a block; the rest are then read in order.
   bool add_block(Team& team) {
@@ -71,7 +99,11 @@ class NumericTableReader {
     return true;
   }
 
-  void add_plain(const PlainRows& plain) {
+  void add_plain(PlainRows& plain) {
+    for (const PlainRows::Other& other : plain.others) {
+      plain.values[other.row * vocabularies_.size() + other.column] =
+          cell_of(other.text, other.column, lines_.line() + 1 + other.row);
+    }
     lines_.skip(plain.lines, plain.bytes);
     if (plain.lines > 0) append(plain.values);
   }
@@ -79,20 +111,29 @@ class NumericTableReader {
   void add_line() {
     const Record* record = finish_record(lines_.next().value_or(""), lines_, splitter_);
     if (record == nullptr || record->line < layout_.first_line) return;
+    if (record->width() == 0 && record->size() != layout_.width) return;
     if (record->size() < layout_.width || record->width() > layout_.width) refuse_ragged(*record);
-    if (layout_.decimal == Decimal::unknown) layout_.decimal = find_decimal({record, 1}, layout_.separator, path());
     row_.clear();
-    for (std::size_t j = layout_.first_column; j < layout_.width; ++j) {
-      const std::optional<double> value = parse_number((*record)[j], layout_.decimal);
-      if (!value || !std::isfinite(*value)) refuse_cell(*record, j);
-      row_.push_back(*value);
+    for (std::size_t j = 0; j < vocabularies_.size(); ++j) {
+      row_.push_back(cell_of((*record)[layout_.first_column + j], j, record->line));
     }
     append(row_);
   }
 
+  double cell_of(std::string_view text, std::size_t column, std::size_t line) {
+    if (!layout_.columns[column].textual) {
+      if (layout_.decimal == Decimal::unknown && text.find_first_of(".,") != std::string_view::npos) {
+        const Record alone{line, std::string(text), {text.size()}};
+        layout_.decimal = find_decimal({&alone, 1}, layout_.separator, path());
+      }
+      if (const std::optional<double> value = plain_value(text, layout_.decimal)) return *value;
+    }
+    return Sheet::cell_of_word(vocabularies_[column].add(text, line));
+  }
+
   void append(std::span<const double> values) {
     last_row_line_ = lines_.line();
-    if (values_->append(values)) return;
+    if (cells_->append(values)) return;
     fail<Error>("{}, line {}: memory ran out.\n  Use fewer rows, or a .npy file of float32.", path(), lines_.line());
   }
 
@@ -107,48 +148,12 @@ class NumericTableReader {
          layout_.width, separator_name(layout_.separator));
   }
 
-  [[noreturn]] void refuse_cell(const Record& record, std::size_t column) {
-    const std::size_t kept = column - layout_.first_column;
-    const bool named = !layout_.names.empty() && !layout_.names[kept].empty();
-    const std::string place = fmt::format("{}, line {}, column {}", path(), record.line,
-                                          named ? excerpt(layout_.names[kept]) : std::to_string(column + 1));
-    const std::string_view cell = record[column];
-    const std::string shown = excerpt(cell);
-    const bool may_be_header = rows() == 0 && (layout_.header_line == 0 || count_numeric(record) == 0);
-    const std::string_view hint =
-        may_be_header ? "\n  A header is one line of names that are not numbers; put # before a title or units." : "";
-    if (is_missing(cell)) {
-      fail("{}: {}.\n  Missing values are not supported. Fill in the cell, or remove its row or column.{}", place,
-           cell.empty() ? "the cell is empty" : shown + " marks a missing value", hint);
+  [[nodiscard]] std::shared_ptr<const Sheet> take_sheet() {
+    Sheet sheet{path(), layout_.names, {}, cells_->view(), cells_, layout_.decimal};
+    for (std::size_t j = 0; j < vocabularies_.size(); ++j) {
+      sheet.columns.push_back({std::move(vocabularies_[j].words), layout_.columns[j].least_decimals});
     }
-    if (parse_number(cell, layout_.decimal)) {
-      fail("{}: {} is not a finite number.\n  Replace the value or remove the row.", place, shown);
-    }
-    if (is_numeric(cell)) {
-      fail("{}: {} does not match the file's decimal {}.\n  Write every number with the same decimal mark.", place,
-           shown, layout_.decimal == Decimal::comma ? "commas" : "points");
-    }
-    refuse_word(place, shown, column, hint);
-  }
-
-  /// Reads on a little, to tell a stray word from a column of text.
-  [[noreturn]] void refuse_word(std::string_view place, std::string_view shown, std::size_t column,
-                                std::string_view hint) {
-    constexpr std::size_t kLookAhead = 100'000;
-    std::size_t numbers = rows();
-    std::size_t words = 1;
-    for (std::size_t i = 0; i < kLookAhead; ++i) {
-      const Record* record = next_record(lines_, splitter_);
-      if (record == nullptr) break;
-      if (column < record->size() && !is_missing((*record)[column]))
-        ++(is_numeric((*record)[column]) ? numbers : words);
-    }
-    if (words > numbers) {
-      fail("{}: the column holds text, such as {}.\n  Only numbers can be modelled. Remove it, or code it as numbers.",
-           place, shown);
-    }
-    fail("{}: {} is not a number.\n  This column has {} besides. Fix the cell or remove the row.{}", place, shown,
-         counted(numbers, "number"), hint);
+    return std::make_shared<const Sheet>(std::move(sheet));
   }
 
   [[nodiscard]] std::string format() const {
@@ -164,11 +169,14 @@ class NumericTableReader {
   std::vector<PlainRows> pieces_;
   std::vector<double> row_;
   std::size_t last_row_line_ = 0;
-  std::shared_ptr<GrowingRows> values_;
+  std::vector<Vocabulary> vocabularies_;
+  std::shared_ptr<GrowingRows> cells_;
 };
 
 }  // namespace
 
-Data read_numeric_table(const std::string& path, std::size_t threads) { return NumericTableReader(path).read(threads); }
+Data read_delimited(const std::string& path, const ReadOptions& options) {
+  return DelimitedReader(path, options).read(options.threads);
+}
 
 }  // namespace rectiflow

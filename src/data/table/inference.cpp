@@ -1,0 +1,261 @@
+#include "data/table/inference.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/fail.hpp"
+#include "data/columns.hpp"
+#include "data/table/identifiers.hpp"
+#include "data/table/runs.hpp"
+#include "data/table/values.hpp"
+#include "data/text/dates.hpp"
+#include "data/text/lines.hpp"
+#include "data/words.hpp"
+
+namespace rectiflow {
+namespace {
+
+std::size_t rows_of(std::span<const Word> words) {
+  return std::accumulate(words.begin(), words.end(), std::size_t{0},
+                         [](std::size_t sum, const Word& word) { return sum + word.rows; });
+}
+
+bool is_boolean(std::span<const std::string> words) {
+  const auto all_among = [&](std::string_view no, std::string_view yes) {
+    return std::all_of(words.begin(), words.end(),
+                       [&](const std::string& word) { return lower_case(word) == no || lower_case(word) == yes; });
+  };
+  return all_among("false", "true") || all_among("no", "yes") ||
+         (words.size() == 2 && (all_among("f", "t") || all_among("n", "y")));
+}
+
+class ColumnSurvey {
+ public:
+  ColumnSurvey(const Sheet& sheet, std::size_t column, const TypeOptions& options)
+      : sheet_(sheet), column_(column), options_(options), numbers_(sheet.numbers(column)) {
+    format_.name = sheet.names.empty() ? "" : sheet.names[column];
+    format_.decimals = sheet.columns[column].least_decimals;
+    std::size_t commonest_gap = 0;
+    for (const Word& word : sheet.columns[column].words) {
+      if (!marks_gap(word.text, options, false)) {
+        words_.push_back(word);
+      } else if (marks_gap(word.text, options, true) && word.rows > commonest_gap) {
+        format_.missing = word.text;
+        commonest_gap = word.rows;
+      }
+    }
+  }
+
+  ColumnFormat choose(std::optional<ColumnType> forced) && {
+    if (!forced) {
+      if (!holds_numbers() && !holds_moments()) take_words(withheld_type(format_.name, tally()));
+    } else if (*forced == ColumnType::real || *forced == ColumnType::integer) {
+      take_numbers();
+      if (*forced == ColumnType::integer && format_.type != *forced) refuse_type(*forced, "some are not whole");
+      format_.type = *forced;
+    } else if (*forced == ColumnType::date || *forced == ColumnType::time) {
+      if (!holds_moments() || format_.type != *forced) refuse_type(*forced, "they are not spelled as such");
+    } else {
+      tally();
+      take_words(forced);
+    }
+    return std::move(format_);
+  }
+
+ private:
+  static constexpr std::size_t kFewNumbers = 20;
+  static constexpr std::size_t kMostWords = 10'000;
+
+  [[nodiscard]] std::string label() const {
+    return fmt::format("{}, column {}", sheet_.name, column_label(format_.name, column_));
+  }
+
+  [[noreturn]] void refuse_type(ColumnType type, std::string_view why) const {
+    fail("{}: its cells cannot have the type {}, because {}.\n  Give it another type in --types.", label(),
+         name_of(type), why);
+  }
+
+  /// True also of numbers with a stray word among them, which is then refused.
+  bool holds_numbers() {
+    std::vector<Word> others;
+    for (const Word& word : words_) {
+      if (is_code(word.text)) return false;
+      if (!parse_amount(word.text, sheet_.decimal) && !parse_number(word.text, sheet_.decimal)) others.push_back(word);
+    }
+    const std::size_t other_rows = rows_of(others);
+    const std::size_t number_rows = numbers_.size() + rows_of(words_) - other_rows;
+    if (!others.empty()) {
+      if (number_rows < kSharedRows || named_like_identifier(format_.name)) return false;
+      const std::size_t distinct = words_.size() - others.size() + runs_of(sorted_numbers()).size();
+      const auto shared = [](const Word& word) { return word.rows >= kSharedRows; };
+      // Levels such as 1, 2, 3, "4+"; and codes of which some happen to have no letter.
+      const bool levels = distinct <= kFewNumbers && 20 * other_rows >= number_rows &&
+                          (other_rows >= number_rows || std::all_of(others.begin(), others.end(), shared));
+      if (levels || (others.size() > kFewNumbers / 2 && 4 * other_rows >= number_rows)) return false;
+    }
+    take_numbers();
+    if (format_.type == ColumnType::integer && others.empty() && numbers_identify(format_.name, numbers_)) {
+      format_.type = ColumnType::identifier;
+      shape_placeholders(format_, {}, numbers_);
+    }
+    return true;
+  }
+
+  void take_numbers() {
+    bool whole = std::all_of(numbers_.begin(), numbers_.end(), [](double value) { return value == std::trunc(value); });
+    std::size_t decimals = numbers_.empty() ? SIZE_MAX : format_.decimals;
+    for (const Word& word : words_) {
+      const std::optional<Amount> amount = parse_amount(word.text, sheet_.decimal);
+      if (!amount) continue;
+      whole = whole && is_whole(amount->value);
+      decimals = std::min(decimals, amount->decimals);
+      if (is_code(word.text)) format_.digits = word.text.size();
+      if (!format_.prefix.empty() || !format_.suffix.empty()) continue;
+      format_.prefix = amount->prefix;
+      format_.suffix = amount->suffix;
+    }
+    format_.decimals = decimals == SIZE_MAX ? 0 : decimals;
+    format_.type = whole ? ColumnType::integer : ColumnType::real;
+  }
+
+  bool holds_moments() {
+    constexpr std::size_t kSample = 200;
+    if (words_.empty() || numbers_.size() > rows_of(words_)) return false;
+    std::vector<std::string_view> sample;
+    for (std::size_t i = 0; i < words_.size(); i += words_.size() / kSample + 1) sample.emplace_back(words_[i].text);
+    std::vector<std::string_view> best;
+    for (const std::string& pattern : moment_patterns()) {
+      std::vector<std::string_view> fitting;
+      std::copy_if(sample.begin(), sample.end(), std::back_inserter(fitting),
+                   [&](std::string_view cell) { return parse_moment(cell, pattern).has_value(); });
+      if (fitting.size() <= best.size()) continue;
+      best = std::move(fitting);
+      format_.pattern = pattern;
+    }
+    if (best.empty() ||
+        2 * static_cast<std::size_t>(std::count_if(sample.begin(), sample.end(), is_moment)) <= sample.size()) {
+      format_.pattern.clear();
+      return false;
+    }
+    settle_day_and_month();
+    format_.decimals = 0;
+    for (const std::string_view cell : best) {
+      const Moment moment = parse_moment(cell, format_.pattern).value_or(Moment{});
+      format_.decimals = std::max(format_.decimals, moment.decimals);
+      format_.suffix = moment.zone;
+    }
+    const bool dated = lower_case(format_.pattern).find("%y") != std::string::npos;
+    format_.type = dated ? ColumnType::date : ColumnType::time;
+    format_.pattern = with_padding_of(best, format_.pattern);
+    return true;
+  }
+
+  void settle_day_and_month() {
+    const std::string other = mirrored(format_.pattern);
+    if (other == format_.pattern) return;
+    std::ptrdiff_t lead = 0;
+    bool matters = false;
+    for (const Word& word : words_) {
+      const std::optional<Moment> first = parse_moment(word.text, format_.pattern);
+      const std::optional<Moment> second = parse_moment(word.text, other);
+      lead += (first ? 1 : 0) - (second ? 1 : 0);
+      matters = matters || (first && second && first->seconds != second->seconds);
+    }
+    if (lead == 0 && matters && !options_.dates) {
+      fail(
+          "{}: dates such as {} could have the day or the month first.\n  Give --dates day-first or --dates "
+          "month-first.",
+          label(), excerpt(words_[0].text));
+    }
+    if (lead != 0 ? lead < 0 : has_month_first(other) == (options_.dates == DateOrder::month_first)) {
+      format_.pattern = other;
+    }
+  }
+
+  std::span<const double> sorted_numbers() {
+    if (!std::is_sorted(numbers_.begin(), numbers_.end())) std::sort(numbers_.begin(), numbers_.end());
+    return numbers_;
+  }
+
+  /// Turns every cell that is not missing into one of `words_`, commonest first.
+  std::span<const Word> tally() {
+    for (const Word& word : sheet_.columns[column_].words) {
+      if (marks_gap(word.text, options_, false) && !marks_gap(word.text, options_, true)) words_.push_back(word);
+    }
+    const ColumnFormat plain{.decimals = format_.decimals};
+    for (const ValueRun& run : runs_of(sorted_numbers())) words_.push_back({plain.spell(run.value), run.rows});
+    std::stable_sort(words_.begin(), words_.end(), [](const Word& a, const Word& b) { return a.rows > b.rows; });
+    return words_;
+  }
+
+  void take_words(std::optional<ColumnType> type) {
+    format_.type = type.value_or(ColumnType::category);
+    if (format_.withheld()) return shape_placeholders(format_, words_, {});
+    for (const Word& word : words_) {
+      if (word.rows < kSharedRows || format_.words.size() == kMostWords) break;
+      if (word.line > 0) require_utf8(word.text, sheet_.place(column_, word));
+      format_.words.push_back(word.text);
+    }
+    if (format_.words.empty()) refuse_type(format_.type, fmt::format("no value stands in {} rows", kSharedRows));
+    if (!type && is_boolean(format_.words)) format_.type = ColumnType::boolean;
+  }
+
+  const Sheet& sheet_;
+  std::size_t column_;
+  const TypeOptions& options_;
+  std::vector<double> numbers_;
+  /// Without those that mark a gap.
+  std::vector<Word> words_;
+  ColumnFormat format_;
+};
+
+/// A value in one row of 200 is no accident of rounding. A constant column is not a tie: points can hold it.
+bool has_ties(std::span<const double> sorted) {
+  constexpr std::size_t kLeastRows = 5;
+  std::size_t longest = 0;
+  for (const ValueRun& run : runs_of(sorted)) longest = std::max(longest, run.rows);
+  return longest < sorted.size() && longest >= kLeastRows && 200 * longest >= sorted.size();
+}
+
+}  // namespace
+
+std::vector<ColumnFormat> suggest_formats(const Sheet& sheet, const TypeOptions& options) {
+  std::vector<std::optional<ColumnType>> forced(sheet.columns.size());
+  for (const auto& [name, type] : options.types) {
+    forced[require_column(sheet.names, forced.size(), name, sheet.name, "--types")] = type;
+  }
+  std::vector<ColumnFormat> formats;
+  for (std::size_t j = 0; j < forced.size(); ++j) formats.push_back(ColumnSurvey(sheet, j, options).choose(forced[j]));
+  return formats;
+}
+
+std::vector<ColumnFormat> infer_formats(const Data& data, const TypeOptions& options) {
+  const std::shared_ptr<const Sheet> sheet = sheet_of(data);
+  std::vector<ColumnFormat> formats = suggest_formats(*sheet, options);
+  Matrix column(sheet->cells.rows(), 1);
+  for (std::size_t j = 0; j < formats.size(); ++j) read_values(*sheet, j, formats[j], options, column, 0);
+  return formats;
+}
+
+std::string reason_for_table(const Data& data) {
+  if (!data.sheet) return {};
+  const Sheet& sheet = *data.sheet;
+  const auto name = [&](std::size_t j) { return sheet.names.empty() ? std::string() : sheet.names[j]; };
+  for (std::size_t j = 0; j < sheet.columns.size(); ++j) {
+    if (!sheet.columns[j].words.empty()) return fmt::format("column {} has text or gaps", column_label(name(j), j));
+  }
+  constexpr std::size_t kSample = 8192;
+  const std::size_t rows = sheet.cells.rows();
+  std::vector<double> sample(std::min(rows, kSample));
+  for (std::size_t j = 0; j < sheet.columns.size(); ++j) {
+    for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = sheet.cells(i * rows / sample.size(), j);
+    std::sort(sample.begin(), sample.end());
+    if (has_ties(sample)) return fmt::format("column {} has ties", column_label(name(j), j));
+    if (named_like_identifier(name(j)) && numbers_identify(name(j), sample)) {
+      return fmt::format("column {} holds identifiers", column_label(name(j), j));
+    }
+  }
+  return {};
+}
+
+}  // namespace rectiflow
