@@ -28,7 +28,7 @@ SEEDS = 5
 POOL, TEST = 100_000, 10_000
 PEER_STEPS, PEER_BATCH = 19_000, 512
 DAYS = (2, 3, 4, 7)
-CELL_STEPS, CELL_BATCH = 10_000, 128
+CELL_STEPS, CELL_BATCH = 10_000, 256
 
 
 def peer_trainer(stages: list[Tensor], times: list[float], batch: int) -> tuple[torch.nn.Module, Callable[[], None]]:
@@ -62,8 +62,8 @@ def one_seed(judge: ModuleType, source: str, target: str, seed: int) -> list[flo
     rng = np.random.default_rng(seed)
 
     def draw(name: str, rows: int) -> Array:
-        pool: Array = judge.make(name, 10 * POOL, int(rng.integers(2**31)))
-        return pool[rng.choice(len(pool), rows, replace=False)]
+        points: Array = judge.make(name, rows, int(rng.integers(2**31)))
+        return points
 
     start, end = draw(source, TEST), draw(target, TEST)
     with shared_inputs(source=draw(source, POOL), target=draw(target, POOL), start=start) as folder:
@@ -72,7 +72,8 @@ def one_seed(judge: ModuleType, source: str, target: str, seed: int) -> list[flo
         seconds = rectiflow("train", folder / "target.npy", "-o", model, *options)["seconds"]
         rectiflow("transport", model, folder / "start.npy", "--frames", 33, "-o", folder / "frames.npy")
         frames = np.load(folder / "frames.npy")
-    floor = exact_w2(draw(target, TEST), end)
+    pool = draw(target, 10 * POOL)
+    floor = exact_w2(*(pool[rng.choice(len(pool), TEST)] for _ in range(2)))
     return [exact_w2(frames[-1], end), floor, judge.energy(frames, exact_w2(start, end)), seconds]
 
 

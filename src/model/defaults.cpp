@@ -85,7 +85,8 @@ void settle_options(Model& model, std::size_t rows) {
     settle(options.frequency, std::clamp(0.04 * std::pow(rows, 0.5 / std::max<std::size_t>(dimension, 2)), 0.1, 2.0));
   }
   settle(options.time_sampling, TimeSampling::uniform);
-  if (options.coupling == Coupling::ot || options.coupling == Coupling::sinkhorn) settle(options.coupling_batch, 512);
+  if (options.coupling == Coupling::ot) settle(options.coupling_batch, 1024);
+  if (options.coupling == Coupling::sinkhorn) settle(options.coupling_batch, 512);
   settle_run(model, flops);
 }
 
