@@ -7,7 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
-import pandas as pd  # type: ignore[import-untyped]
+import pandas as pd
 from harness import duration, library_timing, print_table, seconds_per_call, verdict
 
 REPEATS = {"read": 5, "write": 1}

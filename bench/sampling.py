@@ -42,6 +42,7 @@ def train_mlp(folder: Path, width: int, depth: int, steps: int = 100) -> Mlp:
 
 def twin_samplers(twin: Mlp, rows: int) -> Iterator[tuple[Mode, Callable[[], object]]]:
     """Rows go through in chunks that fit the cache, which is faster than all at once."""
+    torch.set_grad_enabled(False)
     chunk = min(rows, 2000)
     times = torch.arange(STEPS) / STEPS
 
@@ -50,7 +51,6 @@ def twin_samplers(twin: Mlp, rows: int) -> Iterator[tuple[Mode, Callable[[], obj
         return moved
 
     def sampler(step: Callable[..., Tensor]) -> Callable[[], object]:
-        @torch.no_grad()
         def sample() -> None:
             for _ in range(rows // chunk):
                 x = torch.randn(chunk, twin.layers[-1].out_features)
@@ -88,7 +88,7 @@ def speeds() -> Iterator[list[object]]:
         ]
 
         model, out = folder / "model.safetensors", folder / "out.csv"
-        command = [BUILD / "rectiflow", "sample", model, "-n", "1", "-o", out]
+        command: list[str | Path] = [BUILD / "rectiflow", "sample", model, "-n", "1", "-o", out]
         ours = seconds_per_call(lambda: subprocess.check_call(command))
         peer = seconds_per_call(lambda: subprocess.check_call([sys.executable, "-c", SCRIPT, model, out]), repeats=3)
         work = "A whole process that writes one row"

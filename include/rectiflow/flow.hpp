@@ -90,12 +90,12 @@ class Flow {
               const RowSink& sink) const;
 
   /// Moves rows along the flow, either way. Frames come one after another.
-  [[nodiscard]] Matrix transport(const Data& rows, const Journey& journey = {}, const SampleOptions& options = {},
+  [[nodiscard]] Matrix transport(const Data& data, const Journey& journey = {}, const SampleOptions& options = {},
                                  const Inputs& inputs = {}) const;
-  void transport(const Data& rows, const Journey& journey, const SampleOptions& options, const Inputs& inputs,
+  void transport(const Data& data, const Journey& journey, const SampleOptions& options, const Inputs& inputs,
                  const RowSink& sink) const;
 
-  [[nodiscard]] LogDensities log_prob(const Data& rows, const SampleOptions& options = {},
+  [[nodiscard]] LogDensities log_prob(const Data& data, const SampleOptions& options = {},
                                       const Inputs& inputs = {}) const;
 
   /// For a table: gives `rows` back with each gap filled by the best estimate, or `draws` times over with a random

@@ -110,22 +110,22 @@ Populations gather_populations(Model& model, const Data& data, const Inputs& inp
 
 }  // namespace
 
-Flow fit(const Data& data, const FitOptions& asked, const Inputs& inputs, const Destination& destination) {
+Flow fit(const Data& data, const FitOptions& options, const Inputs& inputs, const Destination& destination) {
   accept_only(inputs, {Input::source, Input::labels}, "training");
-  Model model{asked};
-  FitOptions& options = model.options;
-  TrainingJob job(options, destination, inputs.monitor);
-  options.as = choose_modelling(data, options, inputs);
-  if (!options.coupling) options.coupling = options.time ? Coupling::ot : Coupling::independent;
-  const double sigma = options.path.sigma.value_or(0);
-  if (options.coupling == Coupling::sinkhorn && options.path.kind == PathKind::bridge && !options.epsilon) {
-    options.epsilon = 2 * sigma * sigma;
+  Model model{options};
+  FitOptions& settled = model.options;
+  TrainingJob job(settled, destination, inputs.monitor);
+  settled.as = choose_modelling(data, settled, inputs);
+  if (!settled.coupling) settled.coupling = settled.time ? Coupling::ot : Coupling::independent;
+  const double sigma = settled.path.sigma.value_or(0);
+  if (settled.coupling == Coupling::sinkhorn && settled.path.kind == PathKind::bridge && !settled.epsilon) {
+    settled.epsilon = 2 * sigma * sigma;
   }
-  check_choices(options, inputs);
+  check_choices(settled, inputs);
   const Populations rows = gather_populations(model, data, inputs);
   settle_options(model, rows.rows());
   check_memory(model);
-  model.weights = initial_weights(model.network(), options.frequency.value_or(1), options.seed);
+  model.weights = initial_weights(model.network(), settled.frequency.value_or(1), settled.seed);
   return std::move(job).run(std::move(model), rows);
 }
 

@@ -58,9 +58,9 @@ Matrix Flow::sample(std::size_t n, const SampleOptions& options, const Inputs& i
   return collect_rows([&](const RowSink& sink) { sample(n, options, inputs, false, sink); });
 }
 
-Matrix Flow::transport(const Data& rows, const Journey& journey, const SampleOptions& options,
+Matrix Flow::transport(const Data& data, const Journey& journey, const SampleOptions& options,
                        const Inputs& inputs) const {
-  return collect_rows([&](const RowSink& sink) { transport(rows, journey, options, inputs, sink); });
+  return collect_rows([&](const RowSink& sink) { transport(data, journey, options, inputs, sink); });
 }
 
 const FitOptions& Flow::options() const { return model_->options; }

@@ -132,7 +132,7 @@ GaussianPath PathOptions::resolve() const {
   if (!sigma && (kind == PathKind::two_sided || kind == PathKind::bridge)) {
     fail("this path adds noise, and --sigma is missing.\n  Give its size, such as --sigma 0.1.");
   }
-  const GaussianPath path{
+  GaussianPath path{
       kind, schedule, sigma.value_or(0), sigma_min.value_or(0), start_mean.value_or(0), start_scale.value_or(1)};
   path.validate();
   return path;

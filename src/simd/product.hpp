@@ -28,7 +28,7 @@ struct ProductSpec {
   /// Adds to what C holds.
   bool accumulate = false;
 
-  auto operator<=>(const ProductSpec&) const = default;
+  auto operator<=>(const ProductSpec&) const = default;  // NOLINT(modernize-use-nullptr): the 0 is the compiler's own.
 };
 
 /// Whether oneDNN will use bf16 instructions, rather than emulate them.

@@ -26,6 +26,7 @@ void expect_conformance(const OpCase& which, const Prepare& prepare, Dtype hidde
   }
   const auto program = prepare(graph::make_plan(outputs, {}, hidden), rows);
   std::vector<Dense<float>> memory;
+  memory.reserve(expected.size());
   for (const Matrix& value : expected) memory.emplace_back(value.view());
   for (const graph::Value value : outputs) std::fill_n(memory[value.id].data(), memory[value.id].size(), NAN);
   for (std::size_t id = 0; id < memory.size(); ++id) program->bind({op.output.graph, id}, memory[id].data());
