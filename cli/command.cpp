@@ -16,7 +16,6 @@ std::vector<Argument> with_inputs(std::vector<Argument> arguments, std::initiali
       {"given", optional, "FILE", "Values of the given columns; sample i takes row i, going round again at the end"},
       {"where", repeated, "COLUMN=VALUE", "The value of a given column, or of any column of a table"},
       {"labels", optional, "FILE", "A class for each row"},
-      {"header", optional, "yes|no", "Whether the data's first line names the columns; found from the file by default"},
       {"label", optional, "CLASS", "One class for every row"},
   };
   std::copy_if(std::begin(known), std::end(known), std::back_inserter(arguments),

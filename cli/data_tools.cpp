@@ -49,7 +49,7 @@ void inspect(Session& session) {
   if (!Flow::is_model_file(session.word("FILE"))) {
     return show_facts(session, describe(session.data("FILE"), session.options(type_options())));
   }
-  for (const char* key : {"types", "dates", "missing", "header"}) {
+  for (const char* key : {"types", "dates", "missing", "header", "decimal"}) {
     if (session.has(key)) fail("--{} is for data, and {} is a model.\n  Leave it out.", key, session.word("FILE"));
   }
   const Flow flow = session.model("FILE");
@@ -81,7 +81,7 @@ std::vector<Command> data_commands() {
                     couple_options()),
        write_couples},
       {"inspect", "Show how a data file is read, or what a model holds", "inspect points.csv",
-       with_options(with_inputs({{"FILE", word, "", "Data or a model"}}, {"header"}), type_options()), inspect},
+       with_options({{"FILE", word, "", "Data or a model"}}, type_options()), inspect},
   };
 }
 

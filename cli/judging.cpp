@@ -64,7 +64,7 @@ std::vector<Command> judging_commands() {
   const auto arguments = with_options(
       with_inputs({{"MODEL", Argument::Kind::word, "", "A trained model"},
                    {"DATA", Argument::Kind::word, "", "The training file, or rows that the model has not seen"}},
-                  {"source", "data", "labels", "label", "header"}),
+                  {"source", "data", "labels", "label"}),
       sample_options());
   std::vector<Argument> with_output = arguments;
   with_output.insert(with_output.begin() + 2,

@@ -54,10 +54,21 @@ void read_config(const Command& command, Words& words) {
   }
 }
 
+/// Adds the flags for reading text, if the command takes data.
+Command with_reading(Command command) {
+  using enum Argument::Kind;
+  const auto is_data = [](const Argument& argument) { return argument.kind == word && argument.name != "MODEL"; };
+  if (std::none_of(command.arguments.begin(), command.arguments.end(), is_data)) return command;
+  command.arguments.push_back(
+      {"header", optional, "yes|no", "Whether text starts with column names; found by default"});
+  command.arguments.push_back({"decimal", optional, "point|comma", "The decimal mark of text; found by default"});
+  return command;
+}
+
 int run(int argc, char** argv) {
   std::vector<Command> commands;
   for (const auto group : {training_commands, sampling_commands, judging_commands, data_commands}) {
-    for (Command& command : group()) commands.push_back(std::move(command));
+    for (Command& command : group()) commands.push_back(with_reading(std::move(command)));
   }
   CLI::App app("Flow matching and rectified flow on your own data.", "rectiflow");
   app.set_version_flag("--version", RECTIFLOW_VERSION);

@@ -103,13 +103,12 @@ std::vector<Command> sampling_commands() {
            sample_options()),
        logprob},
       {"impute", "Fill the gaps in a table", "impute m.safetensors gaps.csv -o filled.csv",
-       with_options(with_inputs({model,
-                                 rows,
-                                 output_argument("OUT", "A .csv, .tsv or .txt file"),
-                                 {"draws", optional, "K",
-                                  "Write the table K times with random draws, in place of the best estimate"}},
-                                {"header"}),
-                    sample_options()),
+       with_options(
+           {model,
+            rows,
+            output_argument("OUT", "A .csv, .tsv or .txt file"),
+            {"draws", optional, "K", "Write the table K times with random draws, in place of the best estimate"}},
+           sample_options()),
        impute},
   };
 }

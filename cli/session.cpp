@@ -23,7 +23,8 @@ Data Session::data(const std::string& key, bool verbatim) {
   const std::string& path = input_path(key);
   if (Flow::is_model_file(path))
     fail("{} is a model, where data is needed.\n  Check the order of the arguments.", path);
-  Data read = read_data(path, {value("header", text::Choice<bool>{{"no", "yes"}}), verbatim,
+  Data read = read_data(path, {value("header", text::Choice<bool>{{"no", "yes"}}),
+                               value("decimal", text::Choice<bool>{{"point", "comma"}}), verbatim,
                                value("threads", text::Count{1, Team::kMostThreads}).value_or(0)});
   for (const std::string& line : read.notes) note(line);
   return read;

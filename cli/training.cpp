@@ -73,7 +73,7 @@ std::vector<Command> training_commands() {
       {"train", "Learn a flow from noise, or from a source, to your data",
        "train points.csv -o m.safetensors --budget 10s",
        with_options(with_inputs(training_arguments("DATA", "Delimited text, a .npy array or builtin:NAME"),
-                                {"source", "labels", "header"}),
+                                {"source", "labels"}),
                     fit_options()),
        train},
       {"reflow", "Retrain a model on its own trajectories, to straighten them",

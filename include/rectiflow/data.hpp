@@ -38,6 +38,8 @@ struct Data {
 struct ReadOptions {
   /// Whether text has a line of column names. By default that is found from the first lines.
   std::optional<bool> header = {};
+  /// Whether the comma marks decimals, as against the point. By default that is found from the numbers.
+  std::optional<bool> decimal_comma = {};
   /// Keeps every cell as it is written, with an unnamed index and rows of empty cells, for `impute` to hand back.
   bool verbatim = false;
   /// For parsing large text; 0 means one for each core.

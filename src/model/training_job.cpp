@@ -3,6 +3,7 @@
 #include "core/atomic_file.hpp"
 #include "data/safetensors.hpp"
 #include "model/option_text.hpp"
+#include "model/table_fit.hpp"
 
 namespace rectiflow {
 namespace {
@@ -98,6 +99,7 @@ Flow TrainingJob::run(Model model, const Populations& rows, std::optional<Teache
   model.history = std::move(state.history);
   model.options.steps = model.history.steps;
   model.options.budget.reset();
+  if (model.table) balance_classes(model, monitor_);
   if (!destination_.file.empty()) save_model(model, destination_.file);
   if (!checkpoint_path_.empty()) fs::remove(checkpoint_path_);
   return Flow(std::make_shared<const Model>(std::move(model)));

@@ -38,8 +38,9 @@ TableSpace::TableSpace(const TableSchema& schema)
   for (const std::size_t column : group_columns) {
     groups.push_back(schema.columns[column].classes());
     for (const double share : schema.columns[column].class_shares()) {
+      const double tilt = shares.size() < schema.tilts.size() ? schema.tilts[shares.size()] : 0;
       shares.push_back(share);
-      log_shares.push_back(static_cast<float>(std::log(share)));
+      log_shares.push_back(static_cast<float>(std::log(share) + tilt));
     }
   }
 }

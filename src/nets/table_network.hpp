@@ -45,7 +45,7 @@ struct TableSpace {
   std::vector<std::size_t> group_columns;
   /// The size of each group.
   std::vector<std::size_t> groups;
-  /// Of each class, group after group.
+  /// Of each class, group after group. The logarithms include the tilts.
   std::vector<double> shares;
   std::vector<float> log_shares;
 

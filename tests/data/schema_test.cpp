@@ -69,14 +69,14 @@ TEST(TableSchema, ValuesStayOnTheirLattice) {
   for (const double share : {0.0, 0.123, 0.777, 1.0}) EXPECT_EQ(std::fmod(marginal.value_at(share), 25), 10);
 }
 
-TEST(TableSchema, RareLevelsAreLeftOutAndManyShareAClass) {
-  std::vector<double> column{kPresentCell};
+TEST(TableSchema, LevelsPastTheLimitShareAClassWithThoseTooRareToKeep) {
+  std::vector<double> column(500, kRareLevel);
   ColumnFormat format{.type = ColumnType::category, .words = std::vector<std::string>(500, "w")};
   for (int i = 0; i < 1500; ++i) column.push_back(i % 500);
   const TableSchema schema = schema_of(column, format);
   EXPECT_EQ(schema.columns[0].classes(), ColumnSchema::kMostClasses);
-  EXPECT_NEAR(schema.columns[0].class_shares().back(), 373.0 / 500, 1e-12);
-  EXPECT_EQ(schema.encode({column.data(), 1, 1})(0, 0), TableSchema::kAnyClass);
+  EXPECT_NEAR(schema.columns[0].class_shares().back(), (500 + 3 * 373) / 2000.0, 1e-12);
+  EXPECT_EQ(schema.encode({column.data(), 1, 1})(0, 0), ColumnSchema::kMostClasses - 1);
   EXPECT_EQ(round_trip(schema, 5, 0.5), 5);
   EXPECT_GE(round_trip(schema, 499, 0.5), 127);
 }

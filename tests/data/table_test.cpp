@@ -75,6 +75,8 @@ TEST_F(TableTest, EveryTypeIsFoundAndWrittenBackAsItWasSpelled) {
   expect_round_trip(ColumnType::date, {"5 March 2021", "17 May 1999"});
   expect_round_trip(ColumnType::date, {"05-JAN-21", "17-NOV-99"});
   expect_round_trip(ColumnType::date, {"Jan 5, 2021", "Nov 17, 1999"});
+  expect_round_trip(ColumnType::date, {"20240229", "19991231", ""});
+  expect_round_trip(ColumnType::integer, {"20240229", "19991232"});
   expect_round_trip(ColumnType::date, {"2021-03", "1999-11"});
   expect_round_trip(ColumnType::date, {"2024-02-29T23:59:59.250Z", "1969-12-31T00:00:01.125Z"});
   expect_round_trip(ColumnType::date, {"2024-02-29 08:00:00+02:00", "2024-03-01 18:30:00+02:00"});
@@ -126,6 +128,8 @@ TEST_F(TableTest, IdentifiersAndFreeTextAreSpotted) {
   EXPECT_EQ(type_of({"ann@example.org", "bob@example.org"}), ColumnType::identifier);
   EXPECT_EQ(type_of({"Ann", "Bob", "Cy", "Di"}, "first_name"), ColumnType::identifier);
   EXPECT_EQ(type_of(many("came back after {0} days"), "x", 1), ColumnType::text);
+  EXPECT_EQ(type_of({"Ann Lee", "Bob Ray"}, "doctor"), ColumnType::identifier);
+  EXPECT_EQ(type_of(many("Land{1}{2}"), "country_name"), ColumnType::category);
   EXPECT_EQ(type_of({"felt fine", "no change"}, "Notes"), ColumnType::text);
 
   EXPECT_EQ(type_of(many("{0}7"), "paid"), ColumnType::integer);

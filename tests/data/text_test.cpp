@@ -112,6 +112,8 @@ TEST_F(TextTest, ADecimalMarkMayFirstAppearFarDown) {
 
 TEST_F(TextTest, ACommaThatCouldMeanThousandsIsNotGuessed) {
   expect_refusal("x\ty\n1,234\t5\n", "line 2: the comma in \"1,234\" could mark decimals or thousands");
+  EXPECT_EQ(read_data(path("t.csv"), {.decimal_comma = true}).values.to_matrix()(0, 0), 1.234);
+  expect_table("x,y\n\"1,234\",5\n", {{1234, 5}}, {"x", "y"});
   expect_table("x\ty\n1,234\t0.5\n", {{1234, 0.5}}, {"x", "y"});
   expect_table("x\ty\n1,234\t0,5\n", {{1.234, 0.5}}, {"x", "y"});
   expect_refusal("x;y\n1.234;2.345\n3,5;4.567\n", "line 3, column \"x\": \"3,5\" does not match");

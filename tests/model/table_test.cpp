@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/random.hpp"
+#include "model/table_fit.hpp"
 #include "rectiflow/evaluation.hpp"
 #include "support/errors.hpp"
 #include "support/scratch.hpp"
@@ -96,6 +97,22 @@ TEST_F(TableModel, SamplesFollowTheJointDistributionAndEveryConditional) {
   for (const Figure& figure : evaluation.figures)
     EXPECT_NEAR(figure.value, figure.floor.value_or(NAN), figure.name == "shape" || figure.name == "trend" ? 2 : 10)
         << figure.name;
+}
+
+TEST_F(TableModel, BalancingRestoresTheSharesThatANetworkGetsWrong) {
+  std::string text = "a,b\n";
+  for (int i = 0; i < 100; ++i) text += fmt::format("{},{}\n", i % 5 == 0 ? "rare" : "usual", i % 2 == 0 ? "p" : "q");
+  Model model = fit(read_data(write("words.csv", text)), {.steps = 1, .width = 16, .depth = 1, .lr = 1e-9}).model();
+  for (const Parameter& parameter : parameters_of(model.network())) {
+    if (parameter.name == "logits.bias") model.weights[parameter.offset] = 0.5;
+  }
+  const auto rare_share = [&] {
+    return mean_over_rows(Flow(std::make_shared<Model>(model)).sample(4000), [](auto row) { return row[0]; });
+  };
+  EXPECT_LT(rare_share(), 0.16);
+  model.history.done = 30'000;
+  balance_classes(model, {});
+  EXPECT_NEAR(rare_share(), 0.2, 0.02);
 }
 
 TEST_F(TableModel, OutputIsSpelledLikeTheInputAndHoldsNoIdentifier) {

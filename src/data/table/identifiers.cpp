@@ -34,7 +34,7 @@ std::pair<std::string, std::string> last_words(std::string_view name) {
   return {lower_case(words.first), lower_case(words.second)};
 }
 
-enum class Hint { none, key, personal, remark };
+enum class Hint { none, key, role, personal, remark };
 
 Hint hint_of(std::string_view name) {
   const auto [before, last] = last_words(name);
@@ -43,15 +43,23 @@ Hint hint_of(std::string_view name) {
                         "email",   "mail",     "phone",     "telephone", "tel",      "mobile",   "fax",
                         "ssn",     "passport", "iban",      "mrn",       "address",  "street",   "password"});
   };
-  const bool person = among(before, {"", "first", "last", "middle", "full", "given", "family", "maiden", "user",
-                                     "patient", "customer", "client", "employee", "student", "contact", "doctor"});
+  const auto role = [](std::string_view word) {
+    return among(word, {"user", "patient", "customer", "client", "employee", "student", "contact", "doctor", "person",
+                        "author", "owner"});
+  };
+  const bool person =
+      role(before) || among(before, {"", "first", "last", "middle", "full", "given", "family", "maiden"});
+  const bool thing = among(before, {"country", "state", "region", "county", "city", "product", "brand", "category",
+                                    "class", "department", "species"});
   const bool numbered = among(last, {"number", "no", "nr", "num"});
   if (personal(last) || (last == "name" && person) || (numbered && personal(before))) return Hint::personal;
   if (numbered && among(before, {"account", "card", "security", "serial", "record", "patient", "customer", "order",
                                  "invoice", "employee", "policy", "licence", "license", "row"})) {
     return Hint::key;
   }
-  if (among(last, {"id", "uid", "uuid", "guid", "identifier", "name", "userid", "ip"})) return Hint::key;
+  if (among(last, {"id", "uid", "uuid", "guid", "identifier", "userid", "ip"}) || (last == "name" && !thing))
+    return Hint::key;
+  if (role(last)) return Hint::role;
   const bool remark = among(last, {"comment", "comments", "note", "notes", "remark", "remarks", "description", "text",
                                    "message", "review", "feedback"});
   return remark ? Hint::remark : Hint::none;
@@ -121,8 +129,8 @@ std::optional<ColumnType> withheld_type(std::string_view name, std::span<const W
   const bool flag = words.size() <= 3 && rare_words == 0;
   const bool many = words.size() > kFewValues;
   const bool identifies = 2 * rare_rows > rows || share_of(words, is_email) > 0.1 ||
-                          (hint == Hint::personal && !flag) || (hint == Hint::key && many) ||
-                          (many && share_of(words, is_like_full_name) > 0.9);
+                          (hint == Hint::personal && !flag) || ((hint == Hint::key || hint == Hint::role) && many) ||
+                          ((many || hint == Hint::role) && share_of(words, is_like_full_name) > 0.9);
   return identifies ? std::optional(ColumnType::identifier) : std::nullopt;
 }
 

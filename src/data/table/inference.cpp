@@ -54,7 +54,8 @@ class ColumnSurvey {
       if (*forced == ColumnType::integer && format_.type != *forced) refuse_type(*forced, "some are not whole");
       format_.type = *forced;
     } else if (*forced == ColumnType::date || *forced == ColumnType::time) {
-      if (!holds_moments() || format_.type != *forced) refuse_type(*forced, "they are not spelled as such");
+      const bool typed = holds_moments() || holds_numbers();
+      if (!typed || format_.type != *forced) refuse_type(*forced, "they are not spelled as such");
     } else {
       tally();
       take_words(forced);
@@ -63,6 +64,7 @@ class ColumnSurvey {
   }
 
  private:
+  static constexpr const char* kCompactDate = "%Y%m%d";
   static constexpr std::size_t kFewNumbers = 20;
   static constexpr std::size_t kMostWords = 10'000;
 
@@ -97,8 +99,17 @@ class ColumnSurvey {
     if (format_.type == ColumnType::integer && others.empty() && numbers_identify(format_.name, numbers_)) {
       format_.type = ColumnType::identifier;
       shape_placeholders(format_, {}, numbers_);
+    } else if (others.empty() && holds_compact_dates()) {
+      format_ = {.name = format_.name, .type = ColumnType::date, .missing = format_.missing, .pattern = kCompactDate};
     }
     return true;
+  }
+
+  [[nodiscard]] bool holds_compact_dates() const {
+    const auto is_date = [](double number) {
+      return number > 1900'00'00 && number < 2100'00'00 && parse_moment(fmt::format("{}", number), kCompactDate);
+    };
+    return numbers_.size() >= kSharedRows && std::all_of(numbers_.begin(), numbers_.end(), is_date);
   }
 
   void take_numbers() {

@@ -29,7 +29,9 @@ ColumnSchema fit_column(ColumnFormat format, Rows<const double> values, std::siz
   std::vector<ValueRun> runs = runs_of(sorted);
   const bool few = runs.size() == 1 || (column.format.type == ColumnType::integer && are_levels(runs, sorted.size()));
   if (column.format.has_words() || (few && !column.format.withheld())) {
-    std::erase_if(runs, [](const ValueRun& run) { return run.value == kPresentCell || run.rows < kSharedRows; });
+    std::erase_if(runs, [&](const ValueRun& run) {
+      return run.rows < kSharedRows || (column.format.has_words() && run.value == kRareLevel);
+    });
     std::stable_sort(runs.begin(), runs.end(), [](const ValueRun& a, const ValueRun& b) { return a.rows > b.rows; });
     // Too few cells to keep any of them.
     if (runs.empty()) column.missing = 1;
@@ -37,11 +39,15 @@ ColumnSchema fit_column(ColumnFormat format, Rows<const double> values, std::siz
     if (!column.format.withheld()) column.marginal = fit_marginal(sorted);
     runs = {{kPresentCell, 1}};
   }
-  double kept = 0;
-  for (const ValueRun& run : runs) kept += static_cast<double>(run.rows);
-  for (const ValueRun& run : runs) {
-    column.levels.push_back(run.value);
-    column.shares.push_back((1 - column.missing) * static_cast<double>(run.rows) / kept);
+  // The rows of rare levels go to the levels that share the last class, or to all if none do.
+  const std::size_t first_heir = runs.size() >= ColumnSchema::kMostClasses ? ColumnSchema::kMostClasses - 1 : 0;
+  std::size_t others = 0;
+  std::size_t heirs = 0;
+  for (std::size_t k = 0; k < runs.size(); ++k) (k < first_heir ? others : heirs) += runs[k].rows;
+  for (std::size_t k = 0; k < runs.size(); ++k) {
+    const double growth = k < first_heir ? 1 : static_cast<double>(sorted.size() - others) / heirs;
+    column.levels.push_back(runs[k].value);
+    column.shares.push_back(growth * runs[k].rows / values.rows());
   }
   return column;
 }
@@ -52,6 +58,7 @@ void encode_classes(const ColumnSchema& column, Rows<const double> values, std::
   for (std::size_t k = 0; k < column.levels.size(); ++k) {
     class_of[column.levels[k]] = std::min(k, ColumnSchema::kMostClasses - 1);
   }
+  if (column.levels.size() >= ColumnSchema::kMostClasses) class_of[kRareLevel] = ColumnSchema::kMostClasses - 1;
   const float present = column.missing > 0 ? TableSchema::kPresentClass : TableSchema::kAnyClass;
   const float unlisted = column.levels.size() == 1 ? 0 : present;
   const float gap = column.missing > 0 ? static_cast<float>(column.present_classes()) : TableSchema::kAnyClass;

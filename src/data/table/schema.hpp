@@ -35,6 +35,8 @@ struct ColumnSchema {
 /// of coordinates for each column that has two classes or more.
 struct TableSchema {
   std::vector<ColumnSchema> columns;
+  /// Added to the log-odds of each class, group after group. Empty for none.
+  std::vector<double> tilts = {};
 
   [[nodiscard]] std::vector<ColumnFormat> formats() const;
   /// Empty without a header.

@@ -34,12 +34,12 @@ bool is_sound(const ColumnSchema& column) {
 }  // namespace
 
 std::string TableSchema::to_json() const {
-  nlohmann::json json;
+  nlohmann::json json{{"tilts", tilts}};
   for (const ColumnSchema& column : columns) {
     nlohmann::json entry{{"format", column.format}, {"shares", column.shares}, {"missing", column.missing}};
     if (column.marginal) entry["marginal"] = *column.marginal;
     if (column.levels != std::vector{kPresentCell}) entry["levels"] = column.levels;
-    json.push_back(std::move(entry));
+    json["columns"].push_back(std::move(entry));
   }
   return json.dump();
 }
@@ -47,7 +47,9 @@ std::string TableSchema::to_json() const {
 TableSchema TableSchema::from_json(std::string_view text, std::string_view source) {
   TableSchema schema;
   try {
-    for (const nlohmann::json& entry : nlohmann::json::parse(text)) {
+    const nlohmann::json json = nlohmann::json::parse(text);
+    json.at("tilts").get_to(schema.tilts);
+    for (const nlohmann::json& entry : json.at("columns")) {
       schema.columns.push_back({entry.at("format"), entry.value("levels", std::vector{kPresentCell}),
                                 entry.at("shares"), entry.at("missing")});
       if (entry.contains("marginal")) schema.columns.back().marginal = entry["marginal"].get<Marginal>();

@@ -65,8 +65,10 @@ ValueParser::ValueParser(const ColumnFormat& format, Decimal decimal, const Type
 
 std::optional<double> ValueParser::operator()(double number) const {
   if (const auto entry = by_number_.find(number); entry != by_number_.end()) return entry->second;
-  if (format_.has_words() || format_.withheld()) return kPresentCell;
-  return format_.numeric() ? std::optional(number) : std::nullopt;
+  if (format_.numeric()) return number;
+  if (format_.pattern.empty()) return unlisted();
+  const std::optional<Moment> moment = parse_moment(fmt::format("{}", number), format_.pattern);
+  return moment ? std::optional(moment->seconds) : std::nullopt;
 }
 
 std::optional<double> ValueParser::operator()(std::string_view text) const {
@@ -74,7 +76,7 @@ std::optional<double> ValueParser::operator()(std::string_view text) const {
   if (marks_gap(text, options_, format_.has_words())) return kMissingCell;
   if (format_.has_words() || format_.withheld()) {
     const std::optional<double> number = plain_value(text, decimal_);
-    return number ? (*this)(*number) : kPresentCell;
+    return number ? (*this)(*number) : unlisted();
   }
   if (format_.numeric()) {
     const std::optional<Amount> amount = parse_amount(text, decimal_);

@@ -17,7 +17,9 @@ inline constexpr std::size_t kSharedRows = 3;
 
 // What a table's cell may hold in place of a value.
 inline constexpr double kMissingCell = std::numeric_limits<double>::quiet_NaN();
-/// Something is there, but not what: a category too rare to keep, an identifier, or a gap that is to be filled.
+/// A category too rare to keep.
+inline constexpr double kRareLevel = -1;
+/// Something is there, but not what: an identifier, or a gap that is to be filled.
 inline constexpr double kPresentCell = -HUGE_VAL;
 /// Nothing is known, not even whether it is missing.
 inline constexpr double kOpenCell = HUGE_VAL;
@@ -36,6 +38,8 @@ class ValueParser {
   [[nodiscard]] std::optional<double> operator()(double number) const;
 
  private:
+  [[nodiscard]] double unlisted() const { return format_.has_words() ? kRareLevel : kPresentCell; }
+
   const ColumnFormat& format_;
   Decimal decimal_;
   const TypeOptions& options_;

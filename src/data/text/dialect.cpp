@@ -134,11 +134,12 @@ Decimal find_decimal(std::span<const Record> rows, char separator, std::string_v
     if (commas > points + likely_points) return Decimal::comma;
     return points + likely_points > 0 ? Decimal::point : Decimal::unknown;
   }
-  // Semicolons separate cells where the comma is the decimal mark.
+  // Semicolons separate cells where the comma is the decimal mark, and commas where the point is.
+  if (separator == ',' && likely_points == 0) return Decimal::point;
   if (separator == ';' && likely_points == 0) return Decimal::comma;
   fail(
       "{}, line {}: the comma in {} could mark decimals or thousands, and no other number settles it.\n"
-      "  Save the numbers with a decimal point and without thousands separators.",
+      "  Give --decimal point or --decimal comma.",
       path, doubt->first, excerpt(doubt->second));
 }
 

@@ -239,7 +239,8 @@ TableLayout find_layout(std::span<const std::string> lines, std::string_view pat
     const std::optional<Record> header = commented_header(lines, layout.separator, rows[0]);
     if (header) adopt_header(layout, *header, {}, path, options.verbatim);
   }
-  layout.decimal = find_decimal(rows, layout.separator, path);
+  layout.decimal = options.decimal_comma ? (*options.decimal_comma ? Decimal::comma : Decimal::point)
+                                         : find_decimal(rows, layout.separator, path);
   for (std::size_t j = layout.first_column; j < layout.width; ++j) {
     layout.columns.push_back(options.verbatim ? TableLayout::Column{.textual = true}
                                               : describe_column(rows, j, layout.decimal));
