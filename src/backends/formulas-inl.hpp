@@ -3,10 +3,13 @@
 // RECTIFLOW_FORMULA defined as the qualifiers that the compiler wants. It has no guard because each such namespace
 // includes it anew.
 
-/// 1 / sigmoid(x), kept finite in f32.
+/// 2^x, or something huge where that would overflow.
+RECTIFLOW_FORMULA Real saturating_exp2(Real x) { return exp2(minimum(x, real(120))); }
+
+/// 1 / sigmoid(x).
 template <class V>
 RECTIFLOW_FORMULA V inverse_sigmoid(V x) {
-  return real(1) + exp2(minimum(x * real(-1.4426950408889634), real(120)));
+  return real(1) + saturating_exp2(x * real(-1.4426950408889634));
 }
 
 /// It runs on most of what a network computes, so it also takes types that trade precision for speed.

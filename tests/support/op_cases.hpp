@@ -42,6 +42,8 @@ inline std::vector<OpCase> op_cases() {
       {"mix_number", {wide, {}}, [](In in) { return in[0] * in[1] + in[1] * in[1]; }},
       {"product", {wide, {37, 70}, {1, 70}}, one(Product{})},
       {"product_precise", {wide, {37, 5}}, one(Product{.precise_operands = true})},
+      {"product_from_thin", {{kBatch, 3}, {3, 37}, {1, 37}}, one(Product{})},
+      {"product_to_thin", {wide, {37, 2}}, one(Product{})},
       {"product_by_transpose", {wide, {9, 37}}, one(Product{.transpose_b = true})},
       {"product_over_batch", {wide, {kBatch, 6}}, one(Product{.transpose_a = true})},
       {"product_of_transposes", {{8, 5}, {7, 8}}, one(Product{true, true})},

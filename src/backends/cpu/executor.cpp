@@ -36,6 +36,10 @@ void Executor::multiply(const graph::Product& op, const Call& call) {
   const Tiles in = call.in;
   if (call.out.rows <= kFewRows && !op.transpose_a && !op.transpose_b) return run_row_product(in, call.out);
 
+  const bool thin_outer =
+      !op.transpose_b && in.size() == 2 && call.out.type == Dtype::f32 && std::min(in[0].cols, in[1].cols) <= kThin;
+  if (op.transpose_a ? thin_outer : in[0].cols <= kThin) return run_thin_product(op, in, call.out, call.accumulate);
+
   const std::size_t inner = op.transpose_a ? in[0].rows : in[0].cols;
   Recent& recent = recent_[call.id];
   if (const std::tuple size{call.out.rows, inner, call.accumulate}; recent.product == nullptr || recent.size != size) {

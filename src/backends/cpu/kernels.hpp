@@ -19,6 +19,10 @@ void copy_columns(const Tile& from, std::size_t from_col, const Tile& to, std::s
 void run_sum(const graph::Sum& op, Tiles in, const Tile& out, bool accumulate);
 /// a b + bias a row at a time, for a few rows, where oneDNN's cost per call would be most of the time.
 void run_row_product(Tiles in, const Tile& out);
+inline constexpr std::size_t kThin = 4;
+/// a b or a b' where a has at most `kThin` columns, or a' b into f32 where either has: the ends of a network on
+/// low-dimensional data, on which oneDNN would fill only a fraction of each vector.
+void run_thin_product(const graph::Product& op, Tiles in, const Tile& out, bool accumulate);
 
 /// With one input this is the function, and with two its Jacobian.
 void run_map(graph::Function function, Tiles in, const Tile& out);

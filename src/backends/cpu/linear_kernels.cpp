@@ -152,52 +152,6 @@ void sum_kernel(const graph::Sum& op, Tiles in, const Tile& out, bool accumulate
   in.size() == 1 ? with_types(pass, in[0]) : with_types(pass, in[0], in[1]);
 }
 
-/// `kVectors` vectors of one row of a b + bias, with `kSplits` independent sums over the inner index.
-template <std::size_t kVectors, std::size_t kSplits, class Run, class In, class Out>
-HWY_INLINE void row_product_block(Run run, const In* a, const In* b, std::size_t inner, std::size_t stride,
-                                  const float* bias, Out* out) {
-  Real sums[kSplits][kVectors];
-  for (auto& split : sums) {
-    for (Real& sum : split) sum = real(0);
-  }
-  const auto add = [&](std::size_t split, std::size_t k) HWY_ATTR {
-    const Real x = broadcast(a + k);
-    for (std::size_t v = 0; v < kVectors; ++v) {
-      sums[split][v] = multiply_add(x, load(run, b + k * stride + v * kLanes), sums[split][v]);
-    }
-  };
-  std::size_t k = 0;
-  for (; k + kSplits <= inner; k += kSplits) {
-    for (std::size_t split = 0; split < kSplits; ++split) add(split, k + split);
-  }
-  for (; k < inner; ++k) add(0, k);
-  for (std::size_t v = 0; v < kVectors; ++v) {
-    Real sum = bias != nullptr ? load(run, bias + v * kLanes) : real(0);
-    for (const auto& split : sums) sum += split[v];
-    store(run, sum, out + v * kLanes);
-  }
-}
-
-void row_product_kernel(Tiles in, const Tile& out) {
-  const std::size_t inner = in[0].cols;
-  const std::size_t cols = out.cols;
-  const auto bias_at = [&](std::size_t j) { return in.size() == 3 ? in[2].floats() + j : nullptr; };
-  with_types(
-      [&](auto* a, auto* to) HWY_ATTR {
-        const auto* b = reinterpret_cast<decltype(a)>(in[1].data);
-        for (std::size_t row = 0; row < out.rows; ++row, a += inner, to += cols) {
-          std::size_t j = 0;
-          for (; j + 4 * kLanes <= cols; j += 4 * kLanes) {
-            row_product_block<4, 2>(Whole{}, a, b + j, inner, cols, bias_at(j), to + j);
-          }
-          for_each_vector(cols - j, [&](std::size_t i, auto run) HWY_ATTR {
-            row_product_block<1, 4>(run, a, b + j + i, inner, cols, bias_at(j + i), to + j + i);
-          });
-        }
-      },
-      in[0], out);
-}
-
 bool has_bf16_kernel() {
 #if HWY_TARGET == HWY_AVX3
   return __builtin_cpu_supports("avx512bf16") != 0;
@@ -216,7 +170,6 @@ namespace rectiflow {
 HWY_EXPORT(mix_kernel);
 HWY_EXPORT(copy_columns_kernel);
 HWY_EXPORT(sum_kernel);
-HWY_EXPORT(row_product_kernel);
 HWY_EXPORT(has_bf16_kernel);
 
 void cpu::run_mix(const graph::Mix& op, Tiles in, const Tile& out) { HWY_DYNAMIC_DISPATCH(mix_kernel)(op, in, out); }
@@ -228,8 +181,6 @@ void cpu::copy_columns(const Tile& from, std::size_t from_col, const Tile& to, s
 void cpu::run_sum(const graph::Sum& op, Tiles in, const Tile& out, bool accumulate) {
   HWY_DYNAMIC_DISPATCH(sum_kernel)(op, in, out, accumulate);
 }
-
-void cpu::run_row_product(Tiles in, const Tile& out) { HWY_DYNAMIC_DISPATCH(row_product_kernel)(in, out); }
 
 bool cpu::has_bf16() { return HWY_DYNAMIC_DISPATCH(has_bf16_kernel)() && dnnl_has_bf16(); }
 

@@ -32,7 +32,6 @@ HWY_INLINE Rough operator*(const Rough& a, const Rough& b) { RECTIFLOW_EACH_PART
 HWY_INLINE Rough operator/(const Rough& a, const Rough& b) {
   RECTIFLOW_EACH_PART(a.part[k] * hn::ApproximateReciprocal(b.part[k]));
 }
-HWY_INLINE Rough minimum(const Rough& a, const Rough& b) { RECTIFLOW_EACH_PART(minimum(a.part[k], b.part[k])); }
 HWY_INLINE Rough multiply_add(const Rough& a, const Rough& b, const Rough& c) {
   RECTIFLOW_EACH_PART(multiply_add(a.part[k], b.part[k], c.part[k]));
 }
@@ -40,7 +39,8 @@ HWY_INLINE Rough fraction_of(const Rough& x) {
   RECTIFLOW_EACH_PART(Real{_mm512_reduce_ps(x.part[k].raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)});
 }
 
-HWY_INLINE Rough exp2(const Rough& x) {
+/// Overflow gives infinity.
+HWY_INLINE Rough saturating_exp2(const Rough& x) {
   const Rough f = fraction_of(x);
   const Rough power = multiply_add(
       multiply_add(multiply_add(f, real(0.0780244471), real(0.226067996)), f, real(0.695832824)), f, real(0.999925334));
