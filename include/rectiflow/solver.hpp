@@ -74,8 +74,11 @@ struct SolveCounts {
 /// Moves each row of `x` along the field. No row's result depends on another's. Scratch space is about ten times `x`.
 SolveCounts solve(VelocityField& field, Rows<double> x, const SolveOptions& options = {});
 
+/// The exact trace takes a pass for each dimension, and Hutchinson's estimate one for each probe.
+inline constexpr std::size_t kMostExactDimensions = 32;
+
 enum class Trace {
-  /// Exact in up to 32 dimensions, and Hutchinson's estimate above.
+  /// Exact up to `kMostExactDimensions`, and Hutchinson's estimate above.
   automatic,
   exact,
   hutchinson,

@@ -9,8 +9,6 @@ namespace {
 
 constexpr std::size_t kDefaultSteps = 32;
 constexpr std::size_t kDefaultStochasticSteps = 64;
-/// The exact trace takes a pass for each dimension, and Hutchinson's estimate one for each probe.
-constexpr std::size_t kMostExactDimensions = 32;
 
 std::size_t rows_per_chunk(const Model& model, std::size_t rows, std::size_t lanes) {
   const std::size_t tiles = std::clamp<std::size_t>(256 / model.schema.points.dimension(), 1, 16);

@@ -6,13 +6,6 @@
 #include "graph/derivatives.hpp"
 
 namespace rectiflow {
-namespace {
-
-/// In up to this many dimensions, one program takes every directional derivative and shares the forward pass.
-constexpr std::size_t kMostAxesAtOnce = 32;
-
-}  // namespace
-
 struct NetworkField::Prepared {
   Dense<float> axes;
   std::unique_ptr<graph::Program> program;
@@ -110,7 +103,8 @@ void NetworkField::jvp(const FieldPoints& at, Rows<const double> direction, Rows
 }
 
 void NetworkField::divergence(const FieldPoints& at, Rows<double> velocity, std::span<double> divergence) {
-  if (dimension() > kMostAxesAtOnce) return VelocityField::divergence(at, velocity, divergence);
+  // One program shares the forward pass among all the axes, as long as there are few enough to hold.
+  if (dimension() > kMostExactDimensions) return VelocityField::divergence(at, velocity, divergence);
   evaluate(Derivative::trace, at, {}, velocity, {divergence.data(), divergence.size(), 1});
 }
 

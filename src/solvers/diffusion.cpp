@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "backends/cpu/kernels.hpp"
+
 namespace rectiflow {
 
 Diffusion::Diffusion(VelocityField& field, const SolveOptions& options)
@@ -34,10 +36,10 @@ void Diffusion::settle(Rows<double> x) {
 
 void Diffusion::add_noise(Rows<double> x, double variance) {
   if (variance == 0) return;
-  const RandomStream draw = random_.fork(draws_++);
+  noise_.resize(x.size());
+  cpu::fill_normal(random_.fork(draws_++), options_.first_row * x.cols(), noise_);
   const double deviation = std::sqrt(variance);
-  const std::size_t first = options_.first_row * x.cols();
-  for (std::size_t e = 0; e < x.size(); ++e) x.data()[e] += deviation * draw.normal(first + e);
+  for (std::size_t e = 0; e < x.size(); ++e) x.data()[e] += deviation * noise_[e];
 }
 
 }  // namespace rectiflow

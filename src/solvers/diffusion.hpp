@@ -28,6 +28,7 @@ class Diffusion final : public VelocityField {
   VelocityField& field_;
   const SolveOptions& options_;
   RandomStream random_;
+  std::vector<float> noise_;
   std::size_t draws_ = 0;
   double owed_variance_ = 0;
   double state_weight_ = 0;

@@ -56,7 +56,6 @@ class ProbedTrace {
 
 DensityChange solve_with_density(VelocityField& field, Rows<double> x, const SolveOptions& options,
                                  const TraceOptions& trace) {
-  constexpr std::size_t kMostExactDimensions = 32;
   constexpr std::size_t kMostProbes = 4096;
   if (trace.probes < 2 || trace.probes > kMostProbes) {
     fail("likelihood: the number of probes is {}.\n  Give from 2, the fewest with a standard error, to {}.",
