@@ -14,7 +14,7 @@ from torch.nn.functional import pad, scaled_dot_product_attention
 
 # Points, rows, dimensions, and the speed-up aimed for.
 CASES = ((256, 60_000, 784, 2), (1024, 100_000, 50, 2), (4096, 100_000, 2, 8))
-TIMES = (0.1, 0.5, 0.9, 0.99)
+TIMES = (0.1, 0.5, 0.9, 0.97, 0.99)
 NEAR_PEAK = 0.8
 CHECKED_POINTS = 128
 REPEATS = 3

@@ -12,7 +12,7 @@ from harness import BUILD, duration, library_timing, peak_flops, print_table, re
 from inputs import shared_inputs
 from safetensors.torch import load_file
 from torch import Tensor
-from twin import Mlp, Mode, fastest, modes
+from twin import Mlp, Mode, modes, side_by_side
 
 STEPS = 8
 ROWS = 50_000
@@ -66,18 +66,20 @@ def speeds() -> Iterator[list[object]]:
     rng = np.random.default_rng(0)
     with shared_inputs(data=rng.normal(size=(2000, 32)), steps=STEPS, rows=ROWS) as folder:
         twin = train_mlp(folder, 256, 4)
-        ours = library_timing("sampling", "many")["seconds"]
+        ours, peer, way = side_by_side(
+            lambda: library_timing("sampling", "many", 3)["seconds"], twin_samplers(twin, ROWS)
+        )
         flops = 2 * STEPS * ROWS * 2 * sum(layer.weight.numel() for layer in twin.layers)
         share = flops / ours / peak_flops("best")
-        peer, way = fastest(twin_samplers(twin, ROWS))
         met = verdict("2x or 80%", peer / ours >= 2 or share >= 0.8)
         work = f"{ROWS} rows, 32-D, 256x4, {STEPS} steps"
         yield [work, f"{duration(ours)} ({share:.0%} of peak)", f"{duration(peer)} ({way})", f"{peer / ours:.1f}x", met]
 
     with shared_inputs(data=rng.normal(size=(2000, 2)), steps=STEPS) as folder:
         twin = train_mlp(folder, 64, 3)
-        ours = library_timing("sampling", "one_at_a_time")["seconds"]
-        peer, way = fastest(twin_samplers(twin, 1))
+        ours, peer, way = side_by_side(
+            lambda: library_timing("sampling", "one_at_a_time", 3)["seconds"], twin_samplers(twin, 1)
+        )
         work = f"One row, 2-D, 64x3, {STEPS} steps"
         yield [
             work,

@@ -4,13 +4,14 @@ Both sides draw the batch. Ours also clips the gradients and averages the weight
 """
 
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 import torch
 from harness import duration, library_timing, peak_flops, print_table, verdict
 from inputs import shared_inputs
 from safetensors.torch import load_file
 from torch import Tensor
-from twin import Mlp, Mode, fastest, modes
+from twin import Mlp, Mode, fastest, modes, side_by_side
 
 # Dimensions, width, depth, batch; then the speed-up aimed for, or the share of peak if below 1.
 CASES = ((2, 64, 3, 256, 10), (32, 256, 4, 1024, 2), (2, 512, 4, 4096, 0.75))
@@ -64,7 +65,7 @@ def peer_step(data: Tensor, width: int, depth: int, batch: int) -> tuple[float, 
 def our_step(data: Tensor, width: int, depth: int, batch: int) -> tuple[float, float]:
     """Seconds and floating-point operations."""
     with shared_inputs(data=data, width=width, depth=depth, batch=batch):
-        timing = library_timing("training", "step")
+        timing = library_timing("training", "step", 3)
     return timing["seconds"], timing["flops"]
 
 
@@ -80,8 +81,10 @@ def compared(peak: float) -> Iterator[list[object]]:
             tensors = our_gradients(data, width, depth, batch, precision)
             twin = Mlp.from_tensors(tensors)
             errors.append(f"{gradient_error(twin, twin.loss, tensors):.0e}")
-        seconds, flops = our_step(data, width, depth, batch)
-        peer, way = peer_step(data, width, depth, batch)
+        time_ours = partial(our_step, data, width, depth, batch)
+        ways = twin_steps(data, our_gradients(data, width, depth, batch, "f32"))
+        seconds, peer, way = side_by_side(partial(lambda step: step()[0], time_ours), ways)
+        flops = time_ours()[1]
         share = flops / seconds / peak
         yield [
             label(dimension, width, depth, batch),

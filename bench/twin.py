@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import statistics
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
@@ -74,3 +75,19 @@ def modes(try_one_thread: bool) -> Iterator[Mode]:
 def fastest(ways: Iterator[tuple[Mode, Callable[[], object]]]) -> tuple[float, str]:
     """The least time for a call, and the way that gave it."""
     return min((seconds_per_call(work, repeats=3), f"{mode}, {torch.get_num_threads()} thr.") for mode, work in ways)
+
+
+def side_by_side(
+    ours: Callable[[], float], ways: Iterator[tuple[Mode, Callable[[], object]]]
+) -> tuple[float, float, str]:
+    """Our seconds, and the seconds and name of the peer's fastest way. Ours is the median of a timing beside each
+    way's, because a shared machine's speed drifts."""
+    our_times = []
+
+    def interleaved() -> Iterator[tuple[Mode, Callable[[], object]]]:
+        for way in ways:
+            yield way
+            our_times.append(ours())
+
+    peer, name = fastest(interleaved())
+    return statistics.median(our_times), peer, name
