@@ -23,6 +23,10 @@ struct Instruction : Node {
   /// It lives in memory that the caller binds.
   bool external = false;
 
+  /// Most updates only change their state.
+  [[nodiscard]] bool has_result() const {
+    return as<Update>() == nullptr || as<Update>()->rule == Update::Rule::momentum;
+  }
   [[nodiscard]] bool sums_batch() const { return phase == Phase::rows && !shape.batched(); }
 };
 

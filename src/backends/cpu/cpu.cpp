@@ -16,7 +16,10 @@ namespace {
 using graph::Instruction;
 using graph::Phase;
 
-constexpr std::size_t kTileRows = 256;
+/// Each product repacks its weights for each tile, which more rows than this no longer help to pay for.
+constexpr std::size_t kMostTileRows = 256;
+/// Very wide rows get shorter tiles, to keep a lane's scratch memory near this.
+constexpr std::size_t kScratchBytes = 8 << 20;
 /// A launch of an unusual size is cut into multiples of this, since each tile height needs its own oneDNN kernels.
 constexpr std::size_t kTileGrain = 32;
 /// Fewer lanes work on the batch if their partial sums would take more than this.
@@ -51,6 +54,9 @@ class CpuProgram final : public graph::Program {
     }
     most_row_lanes_ = std::clamp<std::size_t>(kPartialSumBytes / sum_bytes, 1, team.size());
     most_row_lanes_ = lanes_for(options.rows);
+    const std::size_t fitting =
+        kScratchBytes / (plan_buffers(plan(), by_rows_, kTileGrain, true).bytes + 1) * kTileGrain;
+    tile_rows_ = std::min(std::clamp(fitting, 2 * kTileGrain, kMostTileRows), options.rows);
     for (std::size_t lane = 0; lane < team.size(); ++lane) lanes_.emplace_back(instructions_.size());
     place_values();
   }
@@ -105,8 +111,7 @@ class CpuProgram final : public graph::Program {
     for (std::size_t index = 0; index < lanes_.size(); ++index) {
       Lane& lane = lanes_[index];
       std::vector<graph::BufferPlan> sequences;
-      if (index < most_row_lanes_)
-        sequences.push_back(plan_buffers(plan(), by_rows_, std::min(kTileRows, options_.rows), !options_.poison));
+      if (index < most_row_lanes_) sequences.push_back(plan_buffers(plan(), by_rows_, tile_rows_, !options_.poison));
       for (const auto* stages : {&once_, &before_, &after_}) {
         for (const Stage& stage : *stages) {
           std::vector<std::size_t> whole;
@@ -129,7 +134,8 @@ class CpuProgram final : public graph::Program {
     }
     partial_sums_.resize(instructions_.size());
     for (std::size_t id = 0; id < instructions_.size(); ++id) {
-      if (!placed[id] && !instructions_[id].external) shared_[id] = allocate(bytes_of(id));
+      if (!placed[id] && !instructions_[id].external && instructions_[id].has_result())
+        shared_[id] = allocate(bytes_of(id));
       if (!instructions_[id].sums_batch()) continue;
       for (std::size_t lane = 1; lane < most_row_lanes_; ++lane) partial_sums_[id].push_back(allocate(bytes_of(id)));
     }
@@ -162,7 +168,7 @@ class CpuProgram final : public graph::Program {
     const std::size_t begin = boundary(lane);
     const std::size_t end = boundary(lane + 1);
     const std::size_t even =
-        rows == options_.rows ? divide_up(end - begin, divide_up(end - begin, kTileRows)) : kTileRows;
+        rows == options_.rows ? divide_up(end - begin, divide_up(end - begin, tile_rows_)) : tile_rows_;
     for (std::size_t first = begin; first < end;) {
       std::size_t height = std::min(even, end - first);
       if (rows != options_.rows && height > kTileGrain) height -= height % kTileGrain;
@@ -192,7 +198,7 @@ class CpuProgram final : public graph::Program {
       lane.operands.push_back(tile_of(lane, input, cut ? &piece : nullptr));
     }
     const bool sums = instruction.sums_batch();
-    Tile out = tile_of(lane, id, sums ? nullptr : &piece);
+    Tile out = instruction.has_result() ? tile_of(lane, id, sums ? nullptr : &piece) : Tile{};
     if (sums && index > 0) out.data = partial_sums_[id][index - 1];
     lane.executor.run(instruction,
                       {id, lane.operands, out, launch_.random, launch_.first_row + piece.first, sums && later_tile});
@@ -220,6 +226,7 @@ class CpuProgram final : public graph::Program {
   std::vector<std::size_t> by_rows_;
   double flops_per_row_ = 0;
   std::size_t most_row_lanes_ = 1;
+  std::size_t tile_rows_ = 1;
 
   std::vector<Lane> lanes_;
   std::vector<std::byte*> shared_;
