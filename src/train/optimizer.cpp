@@ -18,6 +18,14 @@ Value scale_over_norm(const graph::Values& matrices, double scale) {
   return map(graph::Function::inverse_root, graph::mix(squares, 1e-30));
 }
 
+/// Adam moves every weight by about its rate, so a unit's input moves by that times the number of its weights.
+Value slowed_for_inputs(Value rates, std::size_t inputs) {
+  constexpr double kFullSpeedInputs = 256;
+  if (inputs <= kFullSpeedInputs) return rates;
+  return graph::concat(
+      {kFullSpeedInputs / inputs * column(rates, 0), emit(graph::Slice{1, Update::kRates - 1}, {rates})});
+}
+
 }  // namespace
 
 double learning_rate_factor(std::size_t step, std::size_t steps, std::size_t warmup) {
@@ -64,8 +72,10 @@ OptimizerGraph::OptimizerGraph(const OptimizerRecipe& recipe, const Weights& wei
     const Value average = state(&OptimizerState::average);
     const Value mean = state(&OptimizerState::mean);
     if (recipe.kind == Optimizer::adamw || parameters[i].role != Role::hidden) {
-      updates_.push_back(emit(Update{.rule = Update::Rule::adam}, {slopes[i], clip, adam_rates_.value, trained[i],
-                                                                   average, mean, state(&OptimizerState::square)}));
+      const Value rates =
+          recipe.kind == Optimizer::muon ? slowed_for_inputs(adam_rates_.value, shape.rows) : adam_rates_.value;
+      updates_.push_back(emit(Update{.rule = Update::Rule::adam},
+                              {slopes[i], clip, rates, trained[i], average, mean, state(&OptimizerState::square)}));
       continue;
     }
     const Value direction = orthogonalize(emit(Update{.rule = Update::Rule::momentum}, {slopes[i], clip, mean}));
