@@ -56,7 +56,7 @@ void settle_table_options(Model& model, std::size_t rows) {
   settle(options.weight_decay, std::clamp(2 * std::pow(400.0 / rows, 1.25), 0.01, 2.0));
   // After a few hundred passes, and a few more for more rows, a network has little left to learn but the rows
   // themselves.
-  const double useful = 60 * std::pow(rows, 1.3) * flops_per_row(model);
+  const double useful = (300 + rows / 38.0) * rows * flops_per_row(model);
   const double flops = options.budget ? most : std::min(useful, most);
   settle_run(model, flops);
 }

@@ -62,6 +62,14 @@ TEST(TableSchema, APointMassKeepsItsShareAndLoneValuesAreNotKept) {
   for (const double knot : marginal.knots) EXPECT_EQ(std::binary_search(column.begin(), column.end(), knot), knot == 0);
 }
 
+TEST(TableSchema, BoundsFollowTheRangeButNotAFarOutlier) {
+  std::vector<double> column{-100.5, 9'876'543};
+  for (int i = 0; i <= 1000; ++i) column.push_back(i);
+  const Marginal marginal = schema_of(column).columns[0].marginal.value_or(Marginal{});
+  EXPECT_NEAR(marginal.value_at(0.0005), -99.5, 0.5);
+  EXPECT_NEAR(marginal.value_at(1), 1500, 5);
+}
+
 TEST(TableSchema, ValuesStayOnTheirLattice) {
   std::vector<double> column;
   for (int i = 0; i < 100; ++i) column.push_back(3010 + 25 * i * i);

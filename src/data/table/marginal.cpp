@@ -42,6 +42,14 @@ std::size_t point_mass_rows(std::span<const ValueRun> runs) {
   return std::max(kSharedRows, counts[kMostPointMasses] + 1);
 }
 
+/// The bound for an `extreme` that lies beyond the value `near` it: a little inside, so that it is no row's own value,
+/// and well inside if it stands far from the rest, which reach from `near` to `far`.
+double drawn_in(double extreme, double near, double far) {
+  const double rest = std::abs(near / 2 - far / 2);
+  const double reach = std::clamp(std::abs(extreme - near) - rest / 500, 0.0, rest);
+  return near + std::copysign(reach, extreme - near);
+}
+
 /// The piecewise linear function through (from, to) at `x`, from the left or from the right where it jumps.
 double interpolate(std::span<const double> from, std::span<const double> to, double x, bool from_right) {
   const auto next =
@@ -83,11 +91,11 @@ Marginal fit_marginal(std::span<const double> sorted) {
   const std::vector<ValueRun> runs = runs_of(sorted);
   const std::size_t count = sorted.size();
   Marginal result{.lattice = fit_lattice(runs)};
-  // An extreme that one row alone has is drawn in towards its neighbour.
-  const std::size_t second = std::min<std::size_t>(1, count - 1);
-  result.least = result.lattice.snap(std::midpoint(sorted[0], sorted[second]));
-  result.most =
-      std::max(result.least, result.lattice.snap(std::midpoint(sorted[count - 1], sorted[count - 1 - second])));
+  const std::size_t inner = std::min(kSharedRows - 1, (count - 1) / 2);
+  const double low = sorted[inner];
+  const double high = sorted[count - 1 - inner];
+  result.least = result.lattice.snap(drawn_in(sorted.front(), low, high));
+  result.most = result.lattice.snap(drawn_in(sorted.back(), high, low));
 
   const double half = result.lattice.spacing() / 2;
   std::size_t below = 0;
@@ -100,13 +108,14 @@ Marginal fit_marginal(std::span<const double> sorted) {
   };
   const auto normal_at = [&](std::size_t rows) { return normal_quantile((rows + 0.5) / (count + 1)); };
   const std::size_t mass_rows = point_mass_rows(runs);
-  add_knot(result.least - half);
   for (std::size_t k = 0; k < runs.size(); ++k) {
     const ValueRun run = runs[k];
-    if (run.rows >= mass_rows) {
-      add_knot(run.value - half);
+    // The outermost rows lie on the bounds, so that samples span the column as the table does.
+    if (run.rows >= mass_rows || k == 0 || k + 1 == runs.size()) {
+      const double value = std::clamp(run.value, result.least, result.most);
+      add_knot(value - half);
       below += run.rows;
-      add_knot(run.value + half);
+      add_knot(value + half);
       continue;
     }
     if (std::min(below - below_last_knot, count - below) >= kRowsBetweenKnots &&
@@ -115,7 +124,6 @@ Marginal fit_marginal(std::span<const double> sorted) {
     }
     below += run.rows;
   }
-  add_knot(result.most + half);
   return result;
 }
 

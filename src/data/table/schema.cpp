@@ -27,7 +27,8 @@ ColumnSchema fit_column(ColumnFormat format, Rows<const double> values, std::siz
   if (sorted.empty()) return column;
 
   std::vector<ValueRun> runs = runs_of(sorted);
-  const bool few = runs.size() == 1 || (column.format.type == ColumnType::integer && are_levels(runs, sorted.size()));
+  const bool few = runs.size() == 1 || sorted.size() < kSharedRows ||
+                   (column.format.type == ColumnType::integer && are_levels(runs, sorted.size()));
   if (column.format.has_words() || (few && !column.format.withheld())) {
     std::erase_if(runs, [&](const ValueRun& run) {
       return run.rows < kSharedRows || (column.format.has_words() && run.value == kRareLevel);
