@@ -65,7 +65,9 @@ class Imputation {
       Matrix drawn(chosen.size() * draws, filled.cols());
       for (std::size_t k = 0; k < drawn.rows(); ++k) {
         std::copy_n(known_.values.row(chosen[k / draws]).begin(), drawn.cols(), drawn.row(k).begin());
-        for (const std::size_t j : fillable_) drawn(k, j) = std::isnan(drawn(k, j)) ? kPresentCell : drawn(k, j);
+        for (const std::size_t j : fillable_) {
+          if (std::isnan(drawn(k, j))) drawn(k, j) = kPresentCell;
+        }
       }
       const std::size_t done = pass * incomplete_.size() + first;
       sampler.complete(done * draws, drawn);

@@ -71,8 +71,8 @@ TEST(TableSchema, BoundsFollowTheRangeButNotAFarOutlier) {
 }
 
 TEST(TableSchema, ValuesStayOnTheirLattice) {
-  std::vector<double> column;
-  for (int i = 0; i < 100; ++i) column.push_back(3010 + 25 * i * i);
+  std::vector<double> column(100);
+  for (int i = 0; i < 100; ++i) column[i] = 3010 + 25 * i * i;
   const Marginal marginal = schema_of(column).columns[0].marginal.value_or(Marginal{});
   for (const double share : {0.0, 0.123, 0.777, 1.0}) EXPECT_EQ(std::fmod(marginal.value_at(share), 25), 10);
 }

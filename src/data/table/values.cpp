@@ -54,6 +54,7 @@ bool marks_gap(std::string_view text, const TypeOptions& options, bool among_wor
 
 ValueParser::ValueParser(const ColumnFormat& format, Decimal decimal, const TypeOptions& options)
     : format_(format), decimal_(decimal), options_(options) {
+  if (format.has_words()) unlisted_ = kRareLevel;
   for (std::size_t k = 0; k < format.words.size(); ++k) {
     by_text_.emplace(format.words[k], k);
     if (const auto number = parse_number(format.words[k], Decimal::unknown)) by_number_.emplace(*number, k);
@@ -66,7 +67,7 @@ ValueParser::ValueParser(const ColumnFormat& format, Decimal decimal, const Type
 std::optional<double> ValueParser::operator()(double number) const {
   if (const auto entry = by_number_.find(number); entry != by_number_.end()) return entry->second;
   if (format_.numeric()) return number;
-  if (format_.pattern.empty()) return unlisted();
+  if (format_.pattern.empty()) return unlisted_;
   const std::optional<Moment> moment = parse_moment(fmt::format("{}", number), format_.pattern);
   return moment ? std::optional(moment->seconds) : std::nullopt;
 }
@@ -76,7 +77,7 @@ std::optional<double> ValueParser::operator()(std::string_view text) const {
   if (marks_gap(text, options_, format_.has_words())) return kMissingCell;
   if (format_.has_words() || format_.withheld()) {
     const std::optional<double> number = plain_value(text, decimal_);
-    return number ? (*this)(*number) : unlisted();
+    return number ? (*this)(*number) : unlisted_;
   }
   if (format_.numeric()) {
     const std::optional<Amount> amount = parse_amount(text, decimal_);

@@ -38,11 +38,11 @@ class ValueParser {
   [[nodiscard]] std::optional<double> operator()(double number) const;
 
  private:
-  [[nodiscard]] double unlisted() const { return format_.has_words() ? kRareLevel : kPresentCell; }
-
   const ColumnFormat& format_;
   Decimal decimal_;
   const TypeOptions& options_;
+  /// For a word that the format does not list.
+  double unlisted_ = kPresentCell;
   std::unordered_map<std::string_view, double> by_text_;
   std::unordered_map<double, double> by_number_;
 };
