@@ -13,10 +13,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-import pandas as pd  # type: ignore[import-untyped]
+import pandas as pd
 from harness import duration, print_table, rectiflow, verdict
-from sklearn.experimental import enable_iterative_imputer  # type: ignore[import-untyped] # noqa: F401
-from sklearn.impute import IterativeImputer, KNNImputer  # type: ignore[import-untyped]
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer, KNNImputer
 
 Rows = Iterator[list[str]]
 MOST_TFLOP = 100

@@ -34,8 +34,11 @@ std::string Sheet::place(std::size_t column, const Word& word) const {
 }
 
 std::vector<double> Sheet::numbers(std::size_t column) const {
+  std::size_t count = cells.rows();
+  for (const Word& word : columns[column].words) count -= word.rows;
   std::vector<double> result;
-  for (std::size_t i = 0; i < cells.rows(); ++i) {
+  result.reserve(count);
+  for (std::size_t i = 0; result.size() < count; ++i) {
     if (!holds_word(cells(i, column))) result.push_back(cells(i, column));
   }
   return result;

@@ -244,7 +244,11 @@ std::vector<ColumnFormat> infer_formats(const Data& data, const TypeOptions& opt
   const std::shared_ptr<const Sheet> sheet = sheet_of(data);
   std::vector<ColumnFormat> formats = suggest_formats(*sheet, options);
   Matrix column(sheet->cells.rows(), 1);
-  for (std::size_t j = 0; j < formats.size(); ++j) read_values(*sheet, j, formats[j], options, column, 0);
+  for (std::size_t j = 0; j < formats.size(); ++j) {
+    // Only a column of dates can refuse a number, so the others need only their words checked.
+    if (formats[j].has_words() || formats[j].withheld()) continue;
+    read_values(*sheet, j, formats[j], options, column.slice(0, formats[j].numeric() ? 0 : column.rows()), 0);
+  }
   return formats;
 }
 

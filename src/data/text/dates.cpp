@@ -38,6 +38,12 @@ bool is_zone(std::string_view text) {
          text.find_first_not_of("0123456789:", 1) == std::string_view::npos;
 }
 
+/// Rules out most words at a glance, since `strptime` is slow to find that they name no month.
+bool could_be_moment(std::string_view cell) {
+  return std::count_if(cell.begin(), cell.end(), is_digit) >= (!cell.empty() && is_digit(cell[0]) ? 3 : 4) &&
+         (is_digit(cell[0]) || cell.find_first_of(" -") < 10);
+}
+
 std::string replaced(std::string pattern, std::string_view from, std::string_view to) {
   const std::size_t at = pattern.find(from);
   return at == std::string::npos ? pattern : pattern.replace(at, from.size(), to);
@@ -62,6 +68,7 @@ std::string mirrored(std::string pattern) {
 
 std::optional<Moment> parse_moment(std::string_view cell, const std::string& pattern) {
   constexpr int kUnsetYear = -10'000;
+  if (!could_be_moment(cell)) return std::nullopt;
   const std::string text(cell);
   std::tm parts{.tm_mday = 1, .tm_year = kUnsetYear};
   const char* stop = ::strptime(text.c_str(), pattern.c_str(), &parts);
@@ -84,6 +91,7 @@ std::optional<Moment> parse_moment(std::string_view cell, const std::string& pat
 }
 
 std::optional<Moment> parse_any_moment(std::string_view cell, bool month_first) {
+  if (!could_be_moment(cell)) return std::nullopt;
   for (const std::string& pattern : moment_patterns()) {
     const std::optional<Moment> moment = parse_moment(cell, pattern);
     if (moment && (has_month_first(pattern) == month_first || mirrored(pattern) == pattern)) return moment;

@@ -25,7 +25,8 @@ class PlainScan {
 
   void run() {
     for (std::size_t others = 0; next_ != end_; others = rows_.others.size()) {
-      if (!take_line()) return rows_.others.resize(others);
+      next_ = take_line(next_);
+      if (next_ == nullptr) return rows_.others.resize(others);
       ++rows_.lines;
       rows_.bytes = offset(next_);
     }
@@ -36,51 +37,55 @@ class PlainScan {
     return static_cast<std::size_t>(place - rows_.text.data());
   }
 
-  bool take_line() {
+  /// The start of the line after the one at `next`, or null if that one is not plain.
+  const char* take_line(const char* next) {
+    const char separator = layout_.separator;
+    const std::size_t first = layout_.first_column;
+    const std::size_t width = layout_.width;
     bool filled = false;
-    for (std::size_t j = 0; j < layout_.width; ++j) {
-      while (*next_ == ' ') ++next_;
-      const bool kept = j >= layout_.first_column;
+    for (std::size_t j = 0; j < width; ++j) {
+      while (*next == ' ') ++next;
       double value = 0;
-      if (kept && !layout_.columns[j - layout_.first_column].textual && take_number(value)) {
+      const char* after =
+          j >= first && !layout_.columns[j - first].textual ? take_number(next, separator, value) : nullptr;
+      if (after != nullptr) {
         filled = true;
       } else {
-        const std::optional<std::string_view> text = take_text();
-        if (!text || (j == 0 && text->starts_with('#') && layout_.comments == Comments::skipped)) return false;
-        filled = filled || !text->empty();
-        if (kept) rows_.others.push_back({rows_.lines, j - layout_.first_column, *text});
+        std::string_view text;
+        after = take_text(next, separator, text);
+        if (after == nullptr || (j == 0 && text.starts_with('#') && layout_.comments == Comments::skipped))
+          return nullptr;
+        filled = filled || !text.empty();
+        if (j >= first) rows_.others.push_back({rows_.lines, j - first, text});
       }
-      if (kept) rows_.values.push_back(value);
-      if (*next_ == layout_.separator) {
-        ++next_;
-      } else if (j + 1 < layout_.width) {
-        return false;
-      }
+      if (j >= first) rows_.values.push_back(value);
+      if (*after != separator && j + 1 < width) return nullptr;
+      next = *after == separator ? after + 1 : after;
     }
-    return *next_++ == '\n' && filled;
+    return *next == '\n' && filled ? next + 1 : nullptr;
   }
 
-  [[nodiscard]] bool ends_cell(char c) const { return c == layout_.separator || c == '\n'; }
-
-  bool take_number(double& value) {
-    const std::size_t quotes = *next_ == '"' ? 1 : 0;
-    const char* first = digits_.data() + offset(next_) + quotes;
+  /// These two give the end of the cell, or null if it is not of their kind.
+  const char* take_number(const char* next, char separator, double& value) const {
+    const std::size_t quotes = *next == '"' ? 1 : 0;
+    const char* first = digits_.data() + offset(next) + quotes;
     const auto [stop, error] = std::from_chars(first, digits_.data() + digits_.size(), value);
-    if (error != std::errc{} || !std::isfinite(value) || (quotes == 1 && *stop != '"')) return false;
-    const char* after = next_ + (stop - first) + 2 * quotes;
-    if (!ends_cell(*after) || is_code({first, stop})) return false;
-    next_ = after;
-    return true;
+    if (error != std::errc{} || !std::isfinite(value) || (quotes == 1 && *stop != '"')) return nullptr;
+    const char* after = next + (stop - first) + 2 * quotes;
+    const bool code = first[0] == '0' && is_digit(first[1]) && is_code({first, stop});
+    return (*after == separator || *after == '\n') && !code ? after : nullptr;
   }
 
-  std::optional<std::string_view> take_text() {
-    const bool quoted = *next_ == '"';
-    const char* first = quoted ? ++next_ : next_;
-    while (*next_ != '"' && (quoted ? *next_ != '\n' : !ends_cell(*next_))) ++next_;
-    const std::string_view text(first, next_);
-    if ((quoted && *next_++ != '"') || !ends_cell(*next_)) return std::nullopt;
-    if (layout_.separator == ' ' && (text.empty() || text.find('\t') != std::string_view::npos)) return std::nullopt;
-    return trimmed(text);
+  static const char* take_text(const char* next, char separator, std::string_view& text) {
+    const bool quoted = *next == '"';
+    const char* first = quoted ? ++next : next;
+    const char last = quoted ? '"' : separator;
+    while (*next != last && *next != '\n') ++next;
+    text = {first, next};
+    if ((quoted && *next++ != '"') || (*next != separator && *next != '\n')) return nullptr;
+    if (separator == ' ' && (text.empty() || text.find('\t') != std::string_view::npos)) return nullptr;
+    text = trimmed(text);
+    return next;
   }
 
   const TableLayout& layout_;

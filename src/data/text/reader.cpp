@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <memory>
-#include <unordered_map>
 
 #include "core/fail.hpp"
 #include "core/team.hpp"
@@ -11,32 +10,11 @@
 #include "data/text/dialect.hpp"
 #include "data/text/layout.hpp"
 #include "data/text/plain_rows.hpp"
+#include "data/text/vocabulary.hpp"
 #include "data/words.hpp"
 
 namespace rectiflow {
 namespace {
-
-/// The distinct texts of one column.
-class Vocabulary {
- public:
-  [[nodiscard]] std::uint32_t add(std::string_view text, std::size_t line) {
-    auto entry = index_.find(text);
-    if (entry == index_.end()) {
-      entry = index_.emplace(text, static_cast<std::uint32_t>(words.size())).first;
-      words.push_back({cell_to_text(text), 0, line});
-    }
-    ++words[entry->second].rows;
-    return entry->second;
-  }
-
-  std::vector<Word> words;
-
- private:
-  struct Hash : std::hash<std::string_view> {
-    using is_transparent = void;
-  };
-  std::unordered_map<std::string, std::uint32_t, Hash, std::equal_to<>> index_;
-};
 
 class DelimitedReader {
  public:
@@ -60,7 +38,7 @@ class DelimitedReader {
       layout_.notes.push_back(fmt::format("{}: left out {} with no value.", path(), counted(gaps, "line")));
     }
     const bool numeric = std::all_of(vocabularies_.begin(), vocabularies_.end(),
-                                     [](const Vocabulary& column) { return column.words.empty(); });
+                                     [](const Vocabulary& column) { return column.empty(); });
     return {.name = path(),
             .columns = layout_.names,
             .values = numeric ? MatrixView(cells_->view()) : MatrixView(),
@@ -121,14 +99,14 @@ class DelimitedReader {
   }
 
   double cell_of(std::string_view text, std::size_t column, std::size_t line) {
-    if (!layout_.columns[column].textual) {
+    if (!layout_.columns[column].textual && !text.empty()) {
       if (layout_.decimal == Decimal::unknown && text.find_first_of(".,") != std::string_view::npos) {
         const Record alone{line, std::string(text), {text.size()}};
         layout_.decimal = find_decimal({&alone, 1}, layout_.separator, path());
       }
       if (const std::optional<double> value = plain_value(text, layout_.decimal)) return *value;
     }
-    return Sheet::cell_of_word(vocabularies_[column].add(text, line));
+    return vocabularies_[column].add(text, line);
   }
 
   void append(std::span<const double> values) {
@@ -151,7 +129,7 @@ class DelimitedReader {
   [[nodiscard]] std::shared_ptr<const Sheet> take_sheet() {
     Sheet sheet{path(), layout_.names, {}, cells_->view(), cells_, layout_.decimal};
     for (std::size_t j = 0; j < vocabularies_.size(); ++j) {
-      sheet.columns.push_back({std::move(vocabularies_[j].words), layout_.columns[j].least_decimals});
+      sheet.columns.push_back({std::move(vocabularies_[j]).take(), layout_.columns[j].least_decimals});
     }
     return std::make_shared<const Sheet>(std::move(sheet));
   }
