@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from flow_matching.solver import ODESolver
-from harness import duration, print_table, rectiflow, seconds_per_call, verdict
+from harness import duration, library_timing, print_table, rectiflow, seconds_per_call, verdict
 from inputs import shared_inputs
 from numpy.typing import NDArray
 from safetensors import safe_open
@@ -75,10 +75,11 @@ def peer_calls(folder: Path, twin: Mlp) -> dict[str, Callable[[float, bool], Arr
     return {"transport": transport, "logprob": logprob}
 
 
-def our_call(folder: Path, command: str, tolerance: float) -> tuple[Array, float]:
-    files = (folder / "model.safetensors", folder / f"{command}.npy", "-o", folder / "out.npy")
-    seconds = rectiflow(command, *files, "--tolerance", tolerance)["seconds"]
-    return np.load(folder / "out.npy"), seconds
+def our_result(folder: Path, command: str, tolerance: float) -> Array:
+    out = folder / "out.npy"
+    rectiflow(command, folder / "model.safetensors", folder / f"{command}.npy", "-o", out, "--tolerance", tolerance)
+    values: Array = np.load(out)
+    return values
 
 
 def peer_seconds(peer: Callable[[float, bool], Array], tolerance: float, compiled: bool) -> float:
@@ -89,14 +90,15 @@ def peer_seconds(peer: Callable[[float, bool], Array], tolerance: float, compile
 
 
 def compare(folder: Path, command: str, peer: Callable[[float, bool], Array], tolerance: float) -> list[object]:
-    exact = our_call(folder, command, 1e-8)[0]
+    exact = our_result(folder, command, 1e-8)
 
     def error(found: Array) -> float:
         return float(np.sqrt(np.mean((found - exact) ** 2)))
 
     peer_error = error(peer(tolerance, False))
-    matched = next(t for t in OUR_TOLERANCES if error(our_call(folder, command, t)[0]) <= peer_error)
-    ours = float(np.median([our_call(folder, command, matched)[1] for _ in range(5)]))
+    matched = next(t for t in OUR_TOLERANCES if error(our_result(folder, command, t)) <= peer_error)
+    np.save(folder / "tolerance.npy", [matched])
+    ours = library_timing("sampling", command, 3)["seconds"]
     theirs = min(peer_seconds(peer, tolerance, compiled) for compiled in (False, True))
     ratio = theirs / ours
     return [command, f"{peer_error:.0e}", duration(ours), duration(theirs), f"{ratio:.1f}x", verdict("3x", ratio >= 3)]

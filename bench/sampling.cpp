@@ -27,5 +27,21 @@ void one_at_a_time(benchmark::State& state) {
 }
 BENCHMARK(one_at_a_time)->UseRealTime();
 
+void transport(benchmark::State& state) {
+  const Flow flow = shared_model();
+  const Data rows = shared_input("transport");
+  const SampleOptions options{.tolerance = shared_number("tolerance")};
+  while (state.KeepRunning()) benchmark::DoNotOptimize(flow.transport(rows, {}, options));
+}
+BENCHMARK(transport)->UseRealTime();
+
+void logprob(benchmark::State& state) {
+  const Flow flow = shared_model();
+  const Data rows = shared_input("logprob");
+  const SampleOptions options{.tolerance = shared_number("tolerance")};
+  while (state.KeepRunning()) benchmark::DoNotOptimize(flow.log_prob(rows, options));
+}
+BENCHMARK(logprob)->UseRealTime();
+
 }  // namespace
 }  // namespace rectiflow

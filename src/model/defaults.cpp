@@ -71,8 +71,8 @@ void settle_options(Model& model, std::size_t rows) {
   const std::size_t dimension = model.schema.points.dimension();
   const double numbers = static_cast<double>(rows) * dimension;
   // The work that the data can put to use: past this, a network has little left to learn but the rows themselves.
-  const double useful = std::clamp(1.5e7 * numbers, 1e11, 2e13) * (options.objective == Objective::meanflow ? 3 : 1) *
-                        (options.coupling == Coupling::ot ? 0.5 : 1);
+  const double useful = std::clamp(1.1e7 * numbers, 1e11, 2e13) * (options.objective == Objective::meanflow ? 3 : 1) *
+                        (options.coupling == Coupling::ot ? 0.6 : 1);
   const double flops = options.budget ? flops_within(options) : useful;
 
   // Few dimensions gain more from many rows than from a wide network. Twice the width takes some thirty times the work.

@@ -18,7 +18,8 @@ Dynamics::Dynamics(const Model& model, std::optional<Schedule> new_schedule)
     : model_(model),
       path_(model.path()),
       new_schedule_(std::move(new_schedule)),
-      plain_(model.options.predict == Prediction::velocity && !new_schedule_) {
+      plain_(model.options.predict == Prediction::velocity && !new_schedule_),
+      legs_(static_cast<double>(model.schema.legs())) {
   if (new_schedule_) {
     require_gaussian_path(model, "a change of schedule");
     check_schedule_change(path_, model.independent_gaussian());
@@ -26,9 +27,7 @@ Dynamics::Dynamics(const Model& model, std::optional<Schedule> new_schedule)
   if (!model.schema.time) regular_ = regular_interval(path_, model.options.predict, new_schedule_);
 }
 
-Readout Dynamics::readout(double t) const {
-  // The network learns each leg's velocity in that leg's own time.
-  if (plain_) return {.time = t, .output = static_cast<double>(model_.schema.legs())};
+Readout Dynamics::converted(double t) const {
   return velocity_readout(path_, model_.options.predict, new_schedule_, std::clamp(t, regular_.from, regular_.to));
 }
 

@@ -11,7 +11,7 @@ class Dynamics {
  public:
   Dynamics(const Model& model, std::optional<Schedule> new_schedule);
 
-  [[nodiscard]] Readout readout(double t) const;
+  [[nodiscard]] Readout readout(double t) const { return plain_ ? Readout{.time = t, .output = legs_} : converted(t); }
   /// Whether the velocity is the network's output times a constant.
   [[nodiscard]] bool plain() const { return plain_; }
   /// Whether the field changes so fast near an end that steps should be short there.
@@ -20,10 +20,14 @@ class Dynamics {
   [[nodiscard]] std::function<ScoreWeights(double)> score() const;
 
  private:
+  [[nodiscard]] Readout converted(double t) const;
+
   const Model& model_;
   GaussianPath path_;
   std::optional<Schedule> new_schedule_;
   bool plain_;
+  /// The network learns each leg's velocity in that leg's own time.
+  double legs_;
   Interval regular_;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/cpu.hpp"
+#include "core/blocks.hpp"
 #include "graph/derivatives.hpp"
 
 namespace rectiflow {
@@ -70,8 +71,9 @@ void NetworkField::evaluate(Derivative derivative, const FieldPoints& at, Rows<c
   for (std::size_t first = 0; first < at.x.rows(); first += x_.rows()) {
     const std::size_t count = std::min(x_.rows(), at.x.rows() - first);
     for (std::size_t i = 0, row = first; i < count; ++i, ++row) {
-      const Readout readout = readouts_[i] =
-          i > 0 && at.t[row] == at.t[row - 1] ? readouts_[i - 1] : dynamics_.readout(at.t[row]);
+      const bool repeats = !dynamics_.plain() && i > 0 && at.t[row] == at.t[row - 1];
+      const Readout readout = repeats ? readouts_[i - 1] : dynamics_.readout(at.t[row]);
+      readouts_[i] = readout;
       t_(i, 0) = static_cast<float>(readout.time);
       for (std::size_t j = 0; j < d; ++j) x_(i, j) = static_cast<float>(readout.input_scale * at.x(row, j));
       for (std::size_t j = 0; j < direction.cols(); ++j) direction_(i, j) = static_cast<float>(direction(row, j));
@@ -79,7 +81,9 @@ void NetworkField::evaluate(Derivative derivative, const FieldPoints& at, Rows<c
         condition_(i, j) = conditions_(at.origin.empty() ? row : at.origin[row], j);
       }
     }
-    program.run({count});
+    // Each new height costs oneDNN a compilation, so the shrinking batches of an adaptive solver run a few stale rows.
+    constexpr std::size_t kGrain = 64;
+    program.run({count <= 2 ? count : std::min(round_up(count, kGrain), x_.rows())});
     for (std::size_t i = 0, row = first; i < count; ++i, ++row) {
       const Readout& readout = readouts_[i];
       for (std::size_t j = 0; j < d; ++j)

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "data/text/cells.hpp"
+
 namespace rectiflow::text {
 namespace {
 
@@ -12,11 +14,6 @@ std::optional<T> parse_whole_text(std::string_view text) {
   T value{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   return error == std::errc() && end == text.data() + text.size() ? std::optional(value) : std::nullopt;
-}
-
-std::string_view trimmed(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t");
-  return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(" \t") + 1 - first);
 }
 
 }  // namespace
