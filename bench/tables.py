@@ -5,7 +5,6 @@ Arguments pick parts: adult, magic, penguins, impute, scale.
 """
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -15,17 +14,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from harness import duration, print_table, rectiflow, verdict
+from judge import folder_from
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, KNNImputer
 
 Rows = Iterator[list[str]]
 MOST_TFLOP = 100
-
-
-def folder_from(variable: str) -> Path:
-    if variable not in os.environ:
-        raise SystemExit(f"{variable} is not set.\n{__doc__}")
-    return Path(os.environ[variable])
 
 
 def published(name: str) -> Path:

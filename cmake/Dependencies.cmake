@@ -22,5 +22,5 @@ target_compile_options(rectiflow_internal INTERFACE
   $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized -Wno-uninitialized>)
 target_compile_definitions(rectiflow_internal INTERFACE
   RECTIFLOW_VERSION="${PROJECT_VERSION}"
-  # Kernels are built for AVX-512, AVX2, NEON and a portable baseline.
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+  # Kernels are built for AVX-512, AVX2, NEON and a portable baseline. The bits below HWY_AVX3 are its later variants.
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|(HWY_AVX3-1)|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")

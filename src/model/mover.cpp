@@ -132,7 +132,6 @@ bool Mover::exact_trace() const { return trace_.trace == Trace::exact; }
 FlowGeometry Mover::geometry(Rows<const double> x, Rows<const float> conditions) {
   SolveOptions whole = solve_;
   whole.grid = grid_;
-  if (whole.method == Method::stochastic) whole.method = Method::midpoint;
   field().set_conditions(conditions);
   return flow_geometry(field(), x, whole);
 }
