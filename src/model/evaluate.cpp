@@ -62,9 +62,10 @@ class Evaluator {
         &Evaluator::add_loss,     &Evaluator::add_likelihood,     &Evaluator::add_distances, &Evaluator::add_nearness,
         &Evaluator::add_geometry, &Evaluator::add_field_distance, &Evaluator::add_step_curve};
     samples_ = generate(sampling_options());
-    for (std::size_t part = 0; part < std::size(kParts); ++part) {
-      (this->*kParts[part])();
-      monitor.advance({"evaluating", part + 1, std::size(kParts)});
+    std::size_t done = 0;
+    for (const auto part : kParts) {
+      (this->*part)();
+      monitor.advance({"evaluating", ++done, std::size(kParts)});
     }
     return std::move(result_);
   }
