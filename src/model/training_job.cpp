@@ -51,6 +51,10 @@ TrainingJob::TrainingJob(FitOptions& options, Destination destination, Monitor m
   } else if (found) {
     monitor_.note(fmt::format("Starting again; --resume would go on from {}.", checkpoint_path_.string()));
   } else if (destination_.resume) {
+    // A bare --resume after a long run has ended must not replace its model with a default one.
+    if (fs::is_regular_file(file) && !options.steps && !options.budget) {
+      fail("{} is finished and has no checkpoint.\n  Leave out --resume to train it again.", file.string());
+    }
     monitor_.note(
         fmt::format("There is no checkpoint beside {}, so training starts from the beginning.", file.string()));
   }

@@ -97,6 +97,7 @@ def test_a_terminal_gets_a_bar_with_the_time_left(run):
     [
         ("-o missing/m.safetensors", 2, "missing"),
         ("-o points.csv", 2, "both an input and the output"),
+        ("-o m.safetensors --resume", 2, "is finished"),
         ("-o m.safetensors --width 1000000", 2, "memory"),
         ("-o m.safetensors --steps 500 --lr 1e4", 1, "diverged"),
         ("-o m.safetensors --steps 5 --budget 1s", 2, "Give one of them"),
