@@ -74,7 +74,7 @@ SampleConditions::Block SampleConditions::block(std::size_t first, std::size_t c
     given_.values.read((first + i) % given_.values.rows(), given_block_.slice(i, 1));
   }
   schema_.encode_conditions(given_block_.slice(0, count), classes_, encoded_.slice(0, count));
-  return {encoded_.slice(0, count), given_block_.slice(0, count), classes_};
+  return {encoded_.slice(0, count), given_block_.slice(0, count)};
 }
 
 }  // namespace rectiflow

@@ -17,7 +17,6 @@ class SampleConditions {
     Rows<const float> encoded;
     /// In the user's units.
     Rows<const double> given;
-    std::span<const std::size_t> classes;
   };
   /// Valid until the next call.
   [[nodiscard]] Block block(std::size_t first, std::size_t count);

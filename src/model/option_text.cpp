@@ -5,6 +5,7 @@
 #include <map>
 
 #include "data/text/cells.hpp"
+#include "data/words.hpp"
 
 namespace rectiflow::text {
 namespace {
@@ -18,11 +19,7 @@ std::optional<T> parse_whole_text(std::string_view text) {
 
 }  // namespace
 
-std::string lower_case(std::string_view text) {
-  std::string lower(trimmed(text));
-  for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return lower;
-}
+std::string lower_case(std::string_view text) { return rectiflow::lower_case(std::string(trimmed(text))); }
 
 std::vector<std::string> split_list(std::string_view text) {
   std::vector<std::string> parts;

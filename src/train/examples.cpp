@@ -1,7 +1,6 @@
 #include "train/examples.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "core/fail.hpp"

@@ -1,7 +1,6 @@
 #include "backends/cpu/cpu.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "backends/cpu/executor.hpp"
 #include "backends/cpu/stages.hpp"
