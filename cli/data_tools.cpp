@@ -49,7 +49,8 @@ void show_facts(Session& session, const std::vector<Fact>& facts) {
 
 void inspect(Session& session) {
   if (!Flow::is_model_file(session.word("FILE"))) {
-    return show_facts(session, describe(session.data("FILE"), session.options(type_options())));
+    const Data data = session.data("FILE");
+    return show_facts(session, session.timed([&] { return describe(data, session.options(type_options())); }));
   }
   for (const char* key : {"types", "dates", "missing", "header", "decimal", "size"}) {
     if (session.has(key)) fail("--{} is for data, and {} is a model.\n  Leave it out.", key, session.word("FILE"));

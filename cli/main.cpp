@@ -1,9 +1,9 @@
 #include <CLI/CLI.hpp>
 
-#include <fstream>
 #include <new>
 #include <thread>
 
+#include "data/text/config.hpp"
 #include "interrupt.hpp"
 #include "rectiflow/cluster.hpp"
 #include "session.hpp"
@@ -31,34 +31,33 @@ void declare(CLI::App& app, const Argument& argument, Words& words) {
   if (argument.kind == repeated) option->take_all();
 }
 
-/// Adds the settings of a TOML or INI file that the command line has not made.
-void read_config(const Command& command, Words& words) {
-  const std::string path = words.at("config").back();
-  std::ifstream file(path);
-  if (!file || std::filesystem::is_directory(path))
-    fail("{} cannot be read.\n  Check the name given to --config.", path);
-  for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(file)) {
-    if (item.name == "++" || item.name == "--") continue;  // The ends of a section.
-    std::string key = text::lower_case(item.name);
-    std::replace(key.begin(), key.end(), '_', '-');
-    const auto argument = std::find_if(command.arguments.begin(), command.arguments.end(), [&](const Argument& known) {
-      return known.key() == key && (known.kind == Argument::Kind::optional || known.kind == Argument::Kind::repeated);
-    });
-    if (argument == command.arguments.end() || key == "config") {
-      fail(
-          "{}: \"{}\" is not a setting of {}.\n  Write lines such as `seed = 1`, with the names in `rectiflow {} "
-          "--help`.",
-          path, item.name, command.name, command.name);
-    }
-    const bool each = argument->kind == Argument::Kind::repeated;
-    words.try_emplace(key, each ? item.inputs : std::vector{fmt::format("{}", fmt::join(item.inputs, ","))});
+/// Adds the settings of a config file that the command line has not made.
+void add_config(const Command& command, std::span<const Command> all, Words& words) {
+  using enum Argument::Kind;
+  std::vector<std::string> names;
+  for (const Argument& argument : command.arguments) {
+    if ((argument.kind == optional || argument.kind == repeated) && argument.name != "config")
+      names.push_back(argument.key());
+  }
+  std::vector<std::string> others;
+  for (const Command& other : all) {
+    if (other.name != command.name) others.push_back(other.name);
+  }
+  const Settings settings = read_config(words.at("config").back(), names, others);
+  for (const Argument& argument : command.arguments) {
+    const auto setting = settings.find(argument.key());
+    if (setting == settings.end()) continue;
+    const auto& [key, values] = *setting;
+    words.try_emplace(key, argument.kind == repeated ? values : std::vector{fmt::to_string(fmt::join(values, ","))});
   }
 }
 
 /// Adds the flags for reading text, if the command takes data.
 Command with_reading(Command command) {
   using enum Argument::Kind;
-  const auto is_data = [](const Argument& argument) { return argument.kind == word && argument.name != "MODEL"; };
+  const auto is_data = [](const Argument& argument) {
+    return (argument.kind == word && argument.name != "MODEL") || argument.name == "source";
+  };
   if (std::none_of(command.arguments.begin(), command.arguments.end(), is_data)) return command;
   command.arguments.push_back(
       {"header", optional, "yes|no", "Whether text starts with column names; found by default"});
@@ -101,7 +100,7 @@ int run(int argc, char** argv) {
   const auto chosen =
       std::find_if(commands.begin(), commands.end(), [&](const Command& c) { return app.got_subcommand(c.name); });
   if (chosen == commands.end()) fail("there is no command.\n\n{}", app.help());
-  if (words.contains("config")) read_config(*chosen, words);
+  if (words.contains("config")) add_config(*chosen, commands, words);
   Session session(std::move(words));
   chosen->run(session);
   session.finish();

@@ -28,6 +28,7 @@ Data Session::data(const std::string& key, bool verbatim) {
                                value("threads", text::Count{1, Team::kMostThreads}).value_or(0),
                                value("size", text::Count{}), image_, as_points_});
   if (!image_) image_ = read.image;
+  read_text_ = read_text_ || read.sheet;
   if (key == "DATA" || key == "IN") folders_ = read.folders;
   for (const std::string& line : read.notes) note(line);
   return read;
@@ -49,6 +50,12 @@ Labels Session::labels(std::size_t rows) const {
   fail(
       "--labels folders needs images that each lie in a sub-folder named for their class.\n  Sort them so, or give a "
       "file of labels.");
+}
+
+void Session::refuse_unused_reading() const {
+  for (const char* key : {"header", "decimal"}) {
+    if (has(key) && !read_text_) fail("--{} is for rows of text, and this command reads none.\n  Leave it out.", key);
+  }
 }
 
 Inputs Session::inputs(std::size_t rows, bool given_is_file) {

@@ -55,6 +55,7 @@ class Session {
   /// Gives what `work` gives, and adds its time, less any writing, to "seconds".
   template <class Work>
   auto timed(const Work& work) {
+    refuse_unused_reading();
     struct Timer {
       double& total;
       Stopwatch clock = {};
@@ -75,11 +76,13 @@ class Session {
  private:
   [[nodiscard]] const std::string& input_path(const std::string& key) const;
   [[nodiscard]] Labels labels(std::size_t rows) const;
+  void refuse_unused_reading() const;
 
   Words words_;
   Terminal terminal_;
   bool speaks_ = cluster_rank() == 0;
   bool as_points_ = false;
+  bool read_text_ = false;
   std::optional<ImageShape> image_;
   std::vector<std::string> classes_;
   /// Of the data that the command names first.

@@ -1,7 +1,4 @@
-#include <CLI/CLI.hpp>
-
-#include <sstream>
-
+#include "data/text/config.hpp"
 #include "fuzz/fuzzer.hpp"
 #include "model/option_text.hpp"
 
@@ -26,16 +23,21 @@ void set_and_print(std::span<const Option<Options>> table, const std::string& na
 
 std::vector<std::string> seeds() {
   return {"steps = 100\nbudget = \"1.5m\"\nlr = 1e-3\n[part]\ngiven = [\"a\", \"b c\"]\nschedule = polynomial:2\n",
-          "; note\ngrid = 0,0.5,1\nsolver = 'euler'\ntypes = a=real,b=text\nmissing = [NA, \"?\"]\ntime = t\nflips\n"};
+          "; note\ngrid = 0,0.5,1\nsolver = 'euler'\ntypes = a=real,b=text\nmissing = [NA, \"?\"]\ntime = t\nflips = "
+          "true\n",
+          "[sample]\nsteps = 2\n[train]\ngiven = [\n  a, # first\n]\n"};
 }
 
 void exercise(std::string_view input) {
-  std::istringstream text{std::string(input)};
-  for (const CLI::ConfigItem& item : CLI::ConfigTOML().from_config(text)) {
-    const std::string value = fmt::format("{}", fmt::join(item.inputs, ","));
-    set_and_print(fit_options(), item.name, value);
-    set_and_print(retraining_options(), item.name, value);
-    set_and_print(sample_options(), item.name, value);
+  std::vector<std::string> names;
+  for (const auto& option : fit_options()) names.push_back(option.name);
+  for (const auto& option : retraining_options()) names.push_back(option.name);
+  for (const auto& option : sample_options()) names.push_back(option.name);
+  for (const auto& [name, values] : read_config(as_file(input), names, std::vector<std::string>{"sample"})) {
+    const std::string value = fmt::to_string(fmt::join(values, ","));
+    set_and_print(fit_options(), name, value);
+    set_and_print(retraining_options(), name, value);
+    set_and_print(sample_options(), name, value);
   }
 }
 
