@@ -86,7 +86,7 @@ const Data& require_points(const Data& data);
 /// Reads one label for each of `rows` rows, from one column of text, or a `.npy` or IDX array of whole numbers.
 /// A text file with one line more than `rows` has a header.
 [[nodiscard]] Labels read_labels(const std::string& source, std::size_t rows);
-/// Reads any number of labels. The first of several is a header unless it is one of `classes`.
+/// Reads any number of labels. Each is one of `classes`, but for a header with a usual name such as `label`.
 [[nodiscard]] Labels read_labels(const std::string& source, std::span<const std::string> classes);
 /// Sorts the classes that `labels` name. `source` is for messages.
 [[nodiscard]] Labels make_labels(const std::vector<std::string>& labels, const std::string& source = "the labels");

@@ -1,12 +1,15 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <utility>
 
 #include "core/fail.hpp"
+#include "data/columns.hpp"
 #include "data/idx.hpp"
 #include "data/npy.hpp"
 #include "data/text/cells.hpp"
+#include "data/text/dialect.hpp"
 #include "data/text/lines.hpp"
 #include "data/text/records.hpp"
 #include "data/words.hpp"
@@ -41,21 +44,49 @@ std::string plain_label(std::string_view cell) {
   return padded || scientific ? std::to_string(static_cast<std::int64_t>(*value)) : std::string(cell);
 }
 
-std::vector<std::string> text_labels(const std::string& path) {
+struct LabelLines {
+  std::vector<std::string> labels;
+  std::size_t first_line = 0;
+  /// Whether the first stands beside the empty name of an index.
+  bool indexed = false;
+  /// Whether an empty line, which may have been a missing label, lies among the others.
+  bool has_gap = false;
+
+  [[nodiscard]] bool first_recurs() const { return std::count(labels.begin(), labels.end(), labels[0]) > 1; }
+
+  /// Whether the first is a header by its own look: a usual name for the column, or a word above numbers.
+  [[nodiscard]] bool first_is_name() const {
+    constexpr std::array<std::string_view, 8> kNames{"label",    "labels", "class", "classes",
+                                                     "category", "target", "y",     "x"};
+    if (labels.size() < 2 || first_recurs()) return indexed;
+    const auto numeric = [](const std::string& label) { return is_numeric(label); };
+    return indexed || std::find(kNames.begin(), kNames.end(), lower_case(labels[0])) != kNames.end() ||
+           (!numeric(labels[0]) && std::all_of(labels.begin() + 1, labels.end(), numeric));
+  }
+};
+
+LabelLines text_labels(const std::string& path) {
   LineReader lines(path);
   RecordSplitter splitter(',', Comments::none);
-  std::vector<std::string> labels;
-  std::optional<std::size_t> column;
-  while (const Record* record = next_record(lines, splitter)) {
-    // pandas and R put an unnamed index first.
-    if (!column) column = (*record)[0].empty() ? 1 : 0;
-    if (record->width() != *column + 1) {
+  LabelLines found;
+  std::size_t last_line = 0;
+  while (const std::optional<std::string_view> text = lines.next()) {
+    // A label such as #1 is no comment.
+    if (text->starts_with("# ") || (lines.line() == 1 && declares_separator(*text))) continue;
+    const Record* record = finish_record(*text, lines, splitter);
+    if (record == nullptr) continue;
+    if (found.labels.empty()) found = {.first_line = record->line, .indexed = (*record)[0].empty()};
+    const std::size_t column = found.indexed ? 1 : 0;
+    if (record->width() != column + 1) {
       fail("{}, line {}: expected one label but found {}.\n  Keep one column, and quote a label that has a comma.",
-           path, record->line, counted(record->width() - *column, "label"));
+           path, record->line, counted(record->width() - column, "label"));
     }
-    labels.push_back(plain_label((*record)[*column]));
+    found.has_gap = found.has_gap || (last_line > 0 && record->line > last_line + 1);
+    last_line = lines.line();
+    found.labels.push_back(plain_label((*record)[column]));
   }
-  return labels;
+  if (found.labels.empty()) fail("{} has no labels.\n  Give one on each line.", path);
+  return found;
 }
 
 /// `has_header` is asked of the lines of a text file.
@@ -63,14 +94,15 @@ template <class HasHeader>
 std::vector<std::string> listed_labels(const std::string& source, const HasHeader& has_header) {
   if (is_npy(source)) return array_labels(read_npy(source));
   if (is_idx(source)) return array_labels(read_idx(source));
-  std::vector<std::string> lines = text_labels(source);
-  if (has_header(lines)) lines.erase(lines.begin());
-  return lines;
+  LabelLines lines = text_labels(source);
+  if (has_header(lines)) lines.labels.erase(lines.labels.begin());
+  return std::move(lines.labels);
 }
 
 }  // namespace
 
 Labels make_labels(const std::vector<std::string>& labels, const std::string& source) {
+  if (labels.empty()) fail("{}: the list is empty.\n  Give at least one label.", source);
   std::map<std::string_view, std::size_t> position;
   for (const std::string& label : labels) position.try_emplace(label);
   std::vector<std::pair<double, std::string_view>> order;
@@ -92,19 +124,26 @@ Labels make_labels(const std::vector<std::string>& labels, const std::string& so
 }
 
 Labels read_labels(const std::string& source, std::size_t rows) {
-  const auto labels = listed_labels(source, [&](const auto& lines) { return lines.size() == rows + 1; });
+  const auto labels = listed_labels(source, [&](const LabelLines& lines) {
+    // pandas calls a column without a name 0.
+    if (lines.labels.size() == rows + 1) return lines.indexed || !lines.first_recurs() || lines.labels[0] == "0";
+    // The count alone would take a header above too few labels for one of them.
+    return lines.first_is_name() || (lines.has_gap && !lines.first_recurs());
+  });
   if (labels.size() != rows) {
-    fail("{}: {} for {} of data.\n  Give one label for each row, in the same order.", source,
+    fail("{}: {} for {} of data.\n  Give one label for each row, in the same order, and put # before a title.", source,
          counted(labels.size(), "label"), counted(rows, "row"));
   }
   return make_labels(labels, source);
 }
 
 Labels read_labels(const std::string& source, std::span<const std::string> classes) {
-  const auto labels = listed_labels(source, [&](const auto& lines) {
-    return lines.size() > 1 && std::find(classes.begin(), classes.end(), lines[0]) == classes.end();
+  const auto labels = listed_labels(source, [&](const LabelLines& lines) {
+    if (!lines.indexed && find_column(classes, 0, lines.labels[0])) return false;
+    if (lines.first_is_name()) return true;
+    fail("{}, line {}: the model knows no class {}.\n  Correct it, or put # and a space before it if it is a header.",
+         source, lines.first_line, excerpt(lines.labels[0]));
   });
-  if (labels.empty()) fail("{} has no labels.\n  Give one on each line.", source);
   return make_labels(labels, source);
 }
 
