@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -29,6 +30,8 @@ struct PairingOptions {
   PairingConditions conditions = {};
   /// 0 means every core. Results do not depend on it.
   std::size_t threads = 0;
+  /// Polled often, on the caller's thread. Once it returns true the work throws `Interrupted`.
+  std::function<bool()> should_stop = {};
 };
 
 /// Pairs each source row with one target row at the least total squared distance.

@@ -45,7 +45,8 @@ struct Couples {
   std::optional<SinkhornReport> sinkhorn;
 };
 
-[[nodiscard]] Couples couple(const Data& source, const Data& target, const CoupleOptions& options = {});
+[[nodiscard]] Couples couple(const Data& source, const Data& target, const CoupleOptions& options = {},
+                             const Monitor& monitor = {});
 
 /// How a file was read, and the range of each column; for a table, its type too.
 [[nodiscard]] std::vector<Fact> describe(const Data& data, const TypeOptions& options = {});

@@ -83,6 +83,7 @@ void Assignment::bid_until_settled(float step) {
   std::array<BestOffer, kBatch> offers;
   for (std::size_t bids = 0; bidders_.size() > kStragglers && bids < kMostBidsPerRow * column_of_.size();) {
     bids += bidders_.size();
+    stopper_.count(bidders_.size() * bids_.size());
     outbid_.clear();
     for (std::size_t first = 0; first < bidders_.size(); first += kBatch) {
       const std::size_t count = std::min(kBatch, bidders_.size() - first);
@@ -143,6 +144,7 @@ void Assignment::augment(std::uint32_t free_row) {
     offset = distances_[column] - (costs_of(row)[column] + prices_[column]);
     distances_[column] = prices_[column] = HUGE_VAL;  // Out of the search.
   }
+  stopper_.count(reached_.size() * prices_.size());
   for (const Reached& step : reached_) prices_[step.column] = step.price + (distances_[column] - step.distance);
   while (column != kNobody) {
     row = static_cast<std::uint32_t>(came_from_[column]);

@@ -8,6 +8,7 @@
 #include "core/aligned.hpp"
 #include "couplings/assignment_kernels.hpp"
 #include "couplings/cost_matrix.hpp"
+#include "couplings/stopper.hpp"
 
 namespace rectiflow {
 
@@ -15,6 +16,8 @@ namespace rectiflow {
 /// then make the result exact, so the auction affects only speed.
 class Assignment {
  public:
+  explicit Assignment(Stopper stopper = Stopper()) : stopper_(std::move(stopper)) {}
+
   /// Gives each row a column of its own at the least total cost. Only the last `optional` columns may go unused.
   std::span<const std::uint32_t> solve(const CostMatrix& costs, std::size_t optional);
 
@@ -35,6 +38,7 @@ class Assignment {
   void keep_tight_pairs();
   void augment(std::uint32_t free_row);
 
+  Stopper stopper_;
   const CostMatrix* costs_ = nullptr;
   AlignedVector<float> filler_;
   std::vector<std::uint32_t> column_of_;

@@ -172,15 +172,15 @@ SinkhornReport Coupler::pair_entropically(MatrixView source, MatrixView target, 
 Permutation optimal_pairing(MatrixView source, MatrixView target, const PairingOptions& options) {
   Permutation partners(std::min(source.rows(), kMostCoupledRows));
   const std::size_t threads = options.threads > 0 ? options.threads : threads_worth_starting(source, target);
-  Coupler(threads).pair_optimally(source, target, options.conditions, partners);
+  Coupler(threads, Stopper(options.should_stop)).pair_optimally(source, target, options.conditions, partners);
   return partners;
 }
 
 EntropicPairing entropic_pairing(MatrixView source, MatrixView target, const SinkhornOptions& sinkhorn,
                                  const PairingOptions& options) {
   EntropicPairing result{.partners = Permutation(std::min(source.rows(), kMostCoupledRows))};
-  result.report =
-      Coupler(options.threads).pair_entropically(source, target, options.conditions, sinkhorn, result.partners);
+  result.report = Coupler(options.threads, Stopper(options.should_stop))
+                      .pair_entropically(source, target, options.conditions, sinkhorn, result.partners);
   return result;
 }
 

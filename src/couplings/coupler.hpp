@@ -17,7 +17,8 @@ namespace rectiflow {
 class Coupler {
  public:
   /// With one thread it runs on the caller's alone, so each lane of a team can own one.
-  explicit Coupler(std::size_t threads = 1) : team_(threads) {}
+  explicit Coupler(std::size_t threads = 1, const Stopper& stopper = Stopper())
+      : team_(threads), assignment_(stopper), sinkhorn_(stopper) {}
 
   void pair_optimally(MatrixView source, MatrixView target, const PairingConditions& conditions,
                       std::span<std::size_t> partners, GroundCost cost = GroundCost::squared_distance);

@@ -60,6 +60,7 @@ bool Sinkhorn::converge(double tolerance, std::size_t most_iterations) {
   bool rows_exact = true;
   for (std::size_t step = 0; report_.iterations < most_iterations; ++step) {
     ++report_.iterations;
+    stopper_.count(kernel_.size());
     const double error = report_.marginal_error = scale_rows(rows_exact ? 0 : overshoot_);
     if (error <= tolerance && rows_exact) return true;
     rows_exact = error <= tolerance;

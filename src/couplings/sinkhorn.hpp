@@ -6,6 +6,7 @@
 #include "core/aligned.hpp"
 #include "core/team.hpp"
 #include "couplings/cost_matrix.hpp"
+#include "couplings/stopper.hpp"
 #include "rectiflow/coupling.hpp"
 
 namespace rectiflow {
@@ -15,6 +16,8 @@ namespace rectiflow {
 /// stays in range and an iteration needs no exponential.
 class Sinkhorn {
  public:
+  explicit Sinkhorn(Stopper stopper = Stopper()) : stopper_(std::move(stopper)) {}
+
   /// `options.epsilon` is in the points' own units.
   SinkhornReport solve(CostMatrix& costs, const SinkhornOptions& options, Team& team);
   /// The column at `quantile` of one row of the plan.
@@ -30,6 +33,7 @@ class Sinkhorn {
   double scale_rows(float overshoot);
   void scale_columns(float overshoot);
 
+  Stopper stopper_;
   CostMatrix* costs_ = nullptr;
   Team* team_ = nullptr;
   SinkhornReport report_;

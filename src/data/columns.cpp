@@ -10,13 +10,25 @@
 
 namespace rectiflow {
 
+namespace {
+
+/// R and other programs respell the spaces in a name.
+std::string folded(std::string_view name) {
+  std::string text = lower_case(std::string(trimmed(name)));
+  std::replace_if(
+      text.begin(), text.end(), [](char c) { return c == '_' || c == '.'; }, ' ');
+  return text;
+}
+
+}  // namespace
+
 std::optional<std::size_t> find_column(std::span<const std::string> names, std::size_t count, std::string_view wanted) {
   if (const auto exact = std::find(names.begin(), names.end(), wanted); exact != names.end()) {
-    return exact - names.begin();
+    if (std::find(exact + 1, names.end(), wanted) == names.end()) return exact - names.begin();
+    fail("several columns are called {}, so it is not clear which is meant.\n  Give each a name of its own.",
+         excerpt(wanted));
   }
-  const auto alike = [lower = lower_case(std::string(wanted))](const std::string& name) {
-    return lower_case(name) == lower;
-  };
+  const auto alike = [plain = folded(wanted)](const std::string& name) { return folded(name) == plain; };
   if (std::count_if(names.begin(), names.end(), alike) == 1) {
     return std::find_if(names.begin(), names.end(), alike) - names.begin();
   }

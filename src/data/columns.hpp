@@ -8,7 +8,8 @@
 
 namespace rectiflow {
 
-/// Finds a column by its name, in any letter case if that is unambiguous, or by its number from 1 to `count`.
+/// Finds a column by its name or by its number from 1 to `count`. Where that is unambiguous, letter case does not
+/// matter, and `_` or `.` stands for a space. Refuses a name that several columns have.
 [[nodiscard]] std::optional<std::size_t> find_column(std::span<const std::string> names, std::size_t count,
                                                      std::string_view wanted);
 

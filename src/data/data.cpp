@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <utility>
 
-#include "core/blocks.hpp"
 #include "core/fail.hpp"
 #include "data/builtin.hpp"
 #include "data/idx.hpp"
@@ -12,6 +11,7 @@
 #include "data/npy.hpp"
 #include "data/text/reader.hpp"
 #include "data/words.hpp"
+#include "rectiflow/columns.hpp"
 
 namespace rectiflow {
 namespace {
@@ -50,18 +50,14 @@ Data make_array(const void* numbers, ElementType type, std::span<const std::size
 }
 
 Data make_data(Matrix values, std::vector<std::string> columns, std::string name) {
-  if (values.size() == 0) fail("{}: the matrix is empty.\n  Give at least one row and column.", name);
-  if (!columns.empty() && columns.size() != values.cols()) {
-    fail("{}: {} for {}.\n  Name every column or none.", name, counted(columns.size(), "name"),
-         counted(values.cols(), "column"));
-  }
-  require_finite(values, name);
   const auto owned = std::make_shared<const Matrix>(std::move(values));
-  return {.name = std::move(name),
-          .columns = std::move(columns),
-          .values = *owned,
-          .storage = owned,
-          .format = "numbers in memory"};
+  Data data = view_data(*owned, std::move(name), owned);
+  if (!columns.empty() && columns.size() != owned->cols()) {
+    fail("{}: {} for {}.\n  Name every column or none.", data.name, counted(columns.size(), "name"),
+         counted(owned->cols(), "column"));
+  }
+  data.columns = std::move(columns);
+  return data;
 }
 
 Data make_images(Rows<const std::uint8_t> pixels, ImageShape shape, std::string name,

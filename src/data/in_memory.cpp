@@ -28,13 +28,11 @@ class ColumnCopier {
     return count(*known);
   }
 
-  Sheet::Column finish(std::vector<std::string>& notes) && {
-    for (const Word& other : words_) {
-      if (other.text.empty() || !is_missing(other.text) || !numbers_.contains("")) continue;
-      notes.push_back(fmt::format("{} has both gaps and {}, which may count as a gap too. --missing settles what does.",
-                                  label_, excerpt(other.text)));
-    }
-    return {.words = std::move(words_), .categorical = column_.categorical};
+  Sheet::Column finish() && {
+    const bool floating = !column_.words && column_.values.type().kind == ElementType::Kind::floating;
+    // Whole numbers with gaps among them are held as floats too.
+    const std::size_t decimals = floating && words_.empty() ? 1 : 0;
+    return {.words = std::move(words_), .least_decimals = decimals, .categorical = column_.categorical};
   }
 
  private:
@@ -68,11 +66,10 @@ Data view_data(MatrixView values, std::string name, std::shared_ptr<const void> 
 Data make_table(std::span<const Column> columns, std::string name) {
   if (columns.empty() || columns[0].values.rows() == 0) fail("{} is empty.\n  Give at least one row and column.", name);
   const auto cells = std::make_shared<Matrix>(columns[0].values.rows(), columns.size());
-  Data data{.name = std::move(name), .storage = cells, .format = "columns in memory"};
-  Sheet sheet{.name = data.name, .cells = *cells, .storage = cells, .decimal = Decimal::point};
+  Sheet sheet{.name = std::move(name), .cells = *cells, .storage = cells, .decimal = Decimal::point, .in_memory = true};
   for (std::size_t j = 0; j < columns.size(); ++j) {
     const Column& column = columns[j];
-    const std::string label = fmt::format("{}, column {}", data.name, column_label(column.name, j));
+    const std::string label = fmt::format("{}, column {}", sheet.name, column_label(column.name, j));
     if (column.values.rows() != cells->rows() || column.values.cols() != 1) {
       fail("{} is not one value for each of {}.\n  Give the columns one length.", label, counted(cells->rows(), "row"));
     }
@@ -80,16 +77,12 @@ Data make_table(std::span<const Column> columns, std::string name) {
     for_each_block(column.values, [&](std::size_t first, Rows<const double> block) {
       for (std::size_t i = 0; i < block.rows(); ++i) (*cells)(first + i, j) = copier.cell(block(i, 0), first + i);
     });
-    sheet.columns.push_back(std::move(copier).finish(data.notes));
+    sheet.columns.push_back(std::move(copier).finish());
     sheet.names.push_back(column.name);
   }
   const auto unnamed = [](const std::string& text) { return text.empty(); };
   if (std::all_of(sheet.names.begin(), sheet.names.end(), unnamed)) sheet.names.clear();
-  const auto numeric = [](const Sheet::Column& column) { return column.words.empty(); };
-  if (std::all_of(sheet.columns.begin(), sheet.columns.end(), numeric)) data.values = *cells;
-  data.columns = sheet.names;
-  data.sheet = std::make_shared<const Sheet>(std::move(sheet));
-  return data;
+  return data_of(std::move(sheet), "columns in memory");
 }
 
 }  // namespace rectiflow

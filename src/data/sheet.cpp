@@ -29,7 +29,7 @@ std::size_t count_numbers(const Sheet& sheet, std::size_t column) {
 }  // namespace
 
 std::string Sheet::place(std::size_t column, const Word& word) const {
-  return fmt::format("{}, line {}, column {}", name, word.line,
+  return fmt::format("{}, {} {}, column {}", name, in_memory ? "row" : "line", word.line,
                      column_label(names.empty() ? "" : names[column], column));
 }
 
@@ -54,10 +54,36 @@ void Sheet::refuse_as_number(std::size_t column, const Word& word, std::string_v
     fail("{}: {} does not match the file's decimal {}.\n  Write every number with the same decimal mark.", where, shown,
          decimal == Decimal::comma ? "commas" : "points");
   }
-  const bool in_first_row = holds_word(cells(0, column)) && &word == columns[column].words.data();
+  const bool in_first_row = !in_memory && holds_word(cells(0, column)) && &word == columns[column].words.data();
   fail("{}: {} is not a number.\n  This column has {} besides. {}{}", where, shown,
        counted(count_numbers(*this, column), "number"), remedy,
        in_first_row ? "\n  If the line holds names, give --header yes; put # before a title or units." : "");
+}
+
+Data data_of(Sheet sheet, std::string format, std::vector<std::string> notes) {
+  const bool numeric = std::all_of(sheet.columns.begin(), sheet.columns.end(),
+                                   [](const Sheet::Column& column) { return column.words.empty(); });
+  const auto kept = std::make_shared<const Sheet>(std::move(sheet));
+  return {.name = kept->name,
+          .columns = kept->names,
+          .values = numeric ? MatrixView(kept->cells) : MatrixView(),
+          .storage = kept->storage,
+          .format = std::move(format),
+          .notes = std::move(notes),
+          .sheet = kept};
+}
+
+Sheet select_columns(const Sheet& sheet, std::span<const std::size_t> columns) {
+  const auto cells = std::make_shared<Matrix>(sheet.cells.rows(), columns.size());
+  Sheet part{sheet.name, {}, {}, *cells, cells, sheet.decimal, sheet.threads, sheet.in_memory};
+  for (const std::size_t j : columns) {
+    part.names.push_back(sheet.names[j]);
+    part.columns.push_back(sheet.columns[j]);
+  }
+  for (std::size_t i = 0; i < cells->rows(); ++i) {
+    for (std::size_t k = 0; k < columns.size(); ++k) (*cells)(i, k) = sheet.cells(i, columns[k]);
+  }
+  return part;
 }
 
 std::shared_ptr<const Sheet> sheet_of(const Data& data) {

@@ -43,6 +43,8 @@ struct Sheet {
   Decimal decimal = Decimal::unknown;
   /// For work on its columns.
   std::size_t threads = 1;
+  /// Its cells came from a program, which has its own mark for a gap, and a word's `line` is its row.
+  bool in_memory = false;
 
   [[nodiscard]] static double cell_of_word(std::uint32_t word) { return std::bit_cast<double>(kQuietNan | word); }
   [[nodiscard]] static bool holds_word(double cell) { return std::isnan(cell); }
@@ -61,6 +63,10 @@ struct Sheet {
   static constexpr std::uint64_t kQuietNan = 0x7FF8'0000'0000'0000;
 };
 
+/// The data has `values` if no cell is a word.
+[[nodiscard]] Data data_of(Sheet sheet, std::string format = {}, std::vector<std::string> notes = {});
+/// A copy of some columns of a sheet that has names.
+[[nodiscard]] Sheet select_columns(const Sheet& sheet, std::span<const std::size_t> columns);
 /// The sheet that text was read into, or one made from an array.
 [[nodiscard]] std::shared_ptr<const Sheet> sheet_of(const Data& data);
 

@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/blocks.hpp"
 #include "core/fail.hpp"
+#include "data/sheet.hpp"
+#include "data/words.hpp"
 
 namespace rectiflow {
 
@@ -32,12 +35,22 @@ Data select_columns(const Data& data, std::span<const std::size_t> columns) {
   return selected;
 }
 
-Data match_columns(const Data& data, std::span<const std::string> names, std::size_t count) {
-  require_points(data);
+Data points_among(const Data& data, std::span<const std::string> names) {
+  if (data.values.rows() > 0 || names.empty() || data.columns.empty()) return require_points(data);
+  std::set<std::size_t> found;
+  for (const std::string& name : names) {
+    if (const auto column = find_column(data.columns, 0, name)) found.insert(*column);
+  }
+  if (found.empty()) return require_points(data);
+  return require_points(data_of(select_columns(*data.sheet, std::vector(found.begin(), found.end()))));
+}
+
+Data match_columns(const Data& rows, std::span<const std::string> names, std::size_t count) {
+  Data data = points_among(rows, names);
   if (names.empty() || data.columns.empty()) {
     if (data.values.cols() == count) return data;
-    fail("{} has {} columns, where {} are needed.\n  Give rows with the columns that the model was trained on.",
-         data.name, data.values.cols(), count);
+    fail("{} has {}, and needs {}.\n  Give rows with the columns that the model was trained on.", data.name,
+         counted(data.values.cols(), "column"), count);
   }
   if (std::equal(names.begin(), names.end(), data.columns.begin(), data.columns.end())) return data;
   std::vector<std::size_t> columns;

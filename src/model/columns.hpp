@@ -18,9 +18,12 @@ namespace rectiflow {
 /// Shares the numbers if `columns` is all of them in order, and copies otherwise.
 [[nodiscard]] Data select_columns(const Data& data, std::span<const std::size_t> columns);
 
+/// As `require_points`, but columns with text or gaps are left out unless they are among `names`.
+[[nodiscard]] Data points_among(const Data& data, std::span<const std::string> names);
+
 /// The columns called `names`, in that order. If either side has no header, they go by position and must number
 /// `count`.
-[[nodiscard]] Data match_columns(const Data& data, std::span<const std::string> names, std::size_t count);
+[[nodiscard]] Data match_columns(const Data& rows, std::span<const std::string> names, std::size_t count);
 
 /// 0 to count - 1, less those in `left_out`.
 [[nodiscard]] std::vector<std::size_t> columns_except(std::size_t count, std::span<const std::size_t> left_out);

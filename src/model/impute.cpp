@@ -44,6 +44,7 @@ class Imputation {
       } else if (has_gap(j)) {
         monitor.note(fmt::format("The gaps in column {} are left, since the model did not learn to draw it.", label));
       }
+      if (column.format.has_words()) note_unknown_category(j, monitor);
     }
     for (std::size_t i = 0; i < rows(); ++i) {
       const auto is_gap = [&](std::size_t j) { return std::isnan(known_.values(i, j)); };
@@ -101,6 +102,16 @@ class Imputation {
   [[nodiscard]] const Sheet& sheet() const { return *sheet_; }
 
  private:
+  void note_unknown_category(std::size_t j, const Monitor& monitor) const {
+    for (std::size_t i = 0; i < rows(); ++i) {
+      if (known_.values(i, j) != kRareLevel) continue;
+      return monitor.note(
+          fmt::format("{}, row {}, column {}: the model knows no such category. Such cells are kept, but do not guide "
+                      "the rest of their rows.",
+                      sheet_->name, i + 1, column_label(table_.columns[j].format.name, j)));
+    }
+  }
+
   [[nodiscard]] bool has_gap(std::size_t j) const {
     for (std::size_t i = 0; i < rows(); ++i) {
       if (std::isnan(known_.values(i, j))) return true;
@@ -120,7 +131,7 @@ class Imputation {
 
 void Flow::impute(const Data& rows, std::optional<std::size_t> draws, const SampleOptions& options,
                   const Monitor& monitor, const CellSink& sink) const {
-  if (!model_->table) fail("impute needs a model of a table, and this one is of points.\n  Train with --as table.");
+  if (!model_->table) fail("impute needs a model of a table, and this is not one.\n  Train on rows, with --as table.");
   const std::size_t passes = draws.value_or(1);
   if (passes < 1 || passes > kMostDraws) fail("--draws cannot be {}.\n  Give from 1 to {}.", passes, kMostDraws);
   const Imputation job(*model_, rows, monitor);

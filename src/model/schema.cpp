@@ -9,6 +9,7 @@
 #include "core/blocks.hpp"
 #include "core/fail.hpp"
 #include "core/random.hpp"
+#include "data/words.hpp"
 #include "model/columns.hpp"
 
 namespace rectiflow {
@@ -84,6 +85,12 @@ std::size_t Schema::condition_width() const { return given_encoding.dimension() 
 std::size_t Schema::class_columns() const { return std::min(classes.size(), kClassCode); }
 
 void Schema::set_classes(const Labels& labels) {
+  if (labels.classes.size() > kClassCode / 2 && 10 * labels.classes.size() > 9 * labels.index.size()) {
+    fail(
+        "the labels name {} classes for {} rows, such as {}.\n  Give one column of classes that rows share, or use "
+        "--given for a measured value.",
+        labels.classes.size(), labels.index.size(), excerpt(labels.classes[0]));
+  }
   classes = labels.classes;
   class_shares.assign(classes.size(), 0);
   for (const std::size_t index : labels.index) class_shares.at(index) += 1.0 / labels.index.size();
@@ -208,11 +215,13 @@ const Data& require_images(const Schema& schema, const Data& data) {
 
 SortedRows sort_rows(const Schema& schema, const Data& data, const Inputs& inputs) {
   if (schema.image) return {pixel_rows(schema, data), {}, class_numbers(schema, inputs, data.rows()), {}};
-  Data rest = require_points(data);
+  std::vector<std::string> wanted = schema.names;
+  if (schema.time && !wanted.empty()) wanted.push_back(schema.time->name);
+  Data rest = points_among(data, wanted);
   std::vector<double> times = take_times(schema, rest);
   rest = match_columns(rest, schema.names, schema.columns());
   return {select_columns(rest, schema.modelled()), select_columns(rest, schema.given),
-          class_numbers(schema, inputs, data.values.rows()), std::move(times)};
+          class_numbers(schema, inputs, data.rows()), std::move(times)};
 }
 
 Data starting_rows(const Schema& schema, const Data& data) {

@@ -19,15 +19,16 @@ namespace {
 /// `other` in the column order of `data`. Two files with different names for as many columns go by position.
 Data aligned_with(const Data& data, const Data& other) {
   require_points(data);
-  require_points(other);
+  if (!data.columns.empty() && data.columns == other.columns) return require_points(other);
   const bool shares_a_name = std::any_of(other.columns.begin(), other.columns.end(), [&](const std::string& name) {
     return find_column(data.columns, 0, name).has_value();
   });
-  if (!shares_a_name && other.values.cols() != data.values.cols()) {
+  if (shares_a_name) return match_columns(other, data.columns, data.values.cols());
+  if (require_points(other).values.cols() != data.values.cols()) {
     fail("{} has {} columns and {} has {}.\n  Give both the same columns.", data.name, data.values.cols(), other.name,
          other.values.cols());
   }
-  return shares_a_name ? match_columns(other, data.columns, data.values.cols()) : other;
+  return other;
 }
 
 OutputLayout field_layout(const Data& data, std::size_t rows, const FieldOptions& options) {
@@ -138,10 +139,10 @@ void field(const Data& data, const Data& points, const FieldOptions& options, co
   }
 }
 
-Couples couple(const Data& source, const Data& target, const CoupleOptions& options) {
+Couples couple(const Data& source, const Data& target, const CoupleOptions& options, const Monitor& monitor) {
   text::check_ranges(couple_options(), options);
   const Data aligned = aligned_with(source, target);
-  const PairingOptions pairing{.threads = options.threads.value_or(0)};
+  const PairingOptions pairing{.threads = options.threads.value_or(0), .should_stop = monitor.should_stop};
   Couples result;
   if (options.coupling == Transport::ot) {
     if (options.epsilon || options.tolerance)
@@ -161,6 +162,9 @@ Couples couple(const Data& source, const Data& target, const CoupleOptions& opti
 }
 
 std::vector<Fact> describe(const Data& data, const TypeOptions& options) {
+  if (data.image && (!options.types.empty() || options.dates || options.missing)) {
+    fail("--types, --dates and --missing are for a table, and {} holds images.\n  Leave them out.", data.name);
+  }
   if (data.image) return describe_images(data, *data.image);
   if (std::vector<Fact> table = describe_as_table(data, options); !table.empty()) return table;
   constexpr std::size_t kListed = 50;

@@ -48,13 +48,15 @@ void check_constant_columns(const Encoding& units, const Data& points) {
 }
 
 std::vector<double> stops_of(const Model& model, double from, double to, std::size_t frames) {
-  std::vector<double> stops;
-  for (const double time : frame_times(from, to, frames)) {
-    if (!model.schema.time && !(time >= 0 && time <= 1)) {
-      fail("the flow cannot go from {} to {}.\n  Give --from and --to between 0 and 1.", from, to);
-    }
-    stops.push_back(model.schema.time ? model.schema.time->model_time(time) : time);
-  }
+  const auto model_time = [&](double time) {
+    if (model.schema.time) return model.schema.time->model_time(time);
+    if (time >= 0 && time <= 1) return time;
+    fail("the flow cannot go from {} to {}.\n  Give --from and --to between 0 and 1.", from, to);
+  };
+  // Interpolation would hide a NaN at either end.
+  for (const double end : {from, to}) model_time(end);
+  std::vector<double> stops = frame_times(from, to, frames);
+  std::transform(stops.begin(), stops.end(), stops.begin(), model_time);
   return stops;
 }
 

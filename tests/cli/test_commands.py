@@ -103,6 +103,8 @@ def test_a_time_course_moves_rows_in_its_own_units_and_scores_a_time_left_out(ru
         ("sample m.safetensors -o out.csv --noise 1", "--noise"),
         ("sample m.safetensors -o out.csv --source points.csv", "--source"),
         ("sample m.safetensors -o out.csv --label a", "labels"),
+        ("sample m.safetensors -o out.csv --header no", "--header"),
+        ("inspect builtin:moons --decimal comma", "--decimal"),
         ("sample m.safetensors -o out.xyz", ".csv"),
         ("sample points.csv -o out.csv", "points.csv"),
         ("transport m.safetensors points.csv -o out.csv --to 2", "between 0 and 1"),
@@ -113,3 +115,28 @@ def test_a_time_course_moves_rows_in_its_own_units_and_scores_a_time_left_out(ru
 )
 def test_an_option_that_would_be_ignored_or_cannot_work_is_refused(trained, command, cause):
     assert cause in trained.fails(command)
+
+
+def test_columns_that_the_model_does_not_need_may_hold_text_and_names_may_be_respelled(run, rng):
+    values = rng.normal(size=(50, 2)).round(4)
+    run.save("clean.csv", values, "body mass,y")
+    (run.folder / "noted.csv").write_text("note,Y,body.mass\n" + "".join(f"ok,{y},{x}\n" for x, y in values))
+    run("train clean.csv -o m.safetensors --steps 5")
+    for command in ("transport m.safetensors", "logprob m.safetensors --steps 2 --solver euler", "couple clean.csv"):
+        assert (run.array(f"{command} noted.csv") == run.array(f"{command} clean.csv")).all()
+    run.save("twice.csv", values[:, [1, 1, 0]], "y,y,body mass")
+    assert 'called "y"' in run.fails("transport m.safetensors twice.csv -o x.csv")
+
+
+def test_the_files_of_sample_take_the_flags_for_reading(run):
+    run("train points.csv -o m.safetensors --given x --steps 5")
+    (run.folder / "x.tsv").write_text("x\ty\n1,234\t5\n")
+    assert "--decimal" in run.fails("sample m.safetensors --given x.tsv -o x.csv")
+    assert run.array("sample m.safetensors --given x.tsv --decimal comma")[0, 0] == 1.234
+
+
+def test_labels_that_no_two_rows_share_are_refused(run):
+    (run.folder / "l.csv").write_text("".join(f"{i};cat\n" for i in range(3000)))
+    assert '3000 classes for 3000 rows, such as "0;cat"' in run.fails(
+        "train points.csv --labels l.csv -o m.safetensors"
+    )

@@ -87,3 +87,9 @@ def test_eval_and_report_cover_each_column_and_leak_nothing(people):
 )
 def test_what_does_not_apply_to_a_table_is_refused(people, command, reason):
     assert reason in people.fails(command)
+
+
+def test_impute_says_when_it_does_not_know_a_category(people):
+    (people.folder / "gaps.csv").write_text("band,mass\n<=50k,\n<=5OK,\n")
+    messages = people.start("impute m.safetensors gaps.csv -o out.csv").communicate()[1]
+    assert 'row 2, column "band": the model knows no such category' in messages

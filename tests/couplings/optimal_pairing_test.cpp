@@ -149,5 +149,13 @@ TEST(ConditionalPairing, KeepsTheSourceIndependentOfAContinuousConditionAndStill
   EXPECT_EQ(optimal_pairing(source, target, {{.values = normal_matrix(kRows, 1, 2, 50, 1024)}}), partners);
 }
 
+TEST(Pairing, ALargeProblemStopsWhenAsked) {
+  const Matrix source = normal_matrix(2000, 2, 1);
+  const Matrix target = normal_matrix(2000, 2, 2);
+  const PairingOptions stopped{.should_stop = [] { return true; }};
+  EXPECT_THROW(static_cast<void>(optimal_pairing(source, target, stopped)), Interrupted);
+  EXPECT_THROW(static_cast<void>(entropic_pairing(source, target, {.epsilon = 0.05}, stopped)), Interrupted);
+}
+
 }  // namespace
 }  // namespace rectiflow::testing

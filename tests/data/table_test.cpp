@@ -124,6 +124,10 @@ TEST_F(TableTest, IdentifiersAndFreeTextAreSpotted) {
   EXPECT_EQ(type_of(many("P-{0}"), "x", 1), ColumnType::identifier);
   EXPECT_EQ(type_of(many("{0}"), "x", 1), ColumnType::identifier);
   EXPECT_EQ(type_of(many("{0}7"), "patientID"), ColumnType::identifier);
+  EXPECT_EQ(type_of(many("{0}7"), "patient"), ColumnType::identifier);
+  EXPECT_EQ(type_of(many("{0}7"), "contact no"), ColumnType::identifier);
+  EXPECT_EQ(type_of(many("S{0}"), "Subject"), ColumnType::identifier);
+  EXPECT_EQ(type_of(many("{0}7"), "cost per patient"), ColumnType::integer);
   EXPECT_EQ(type_of(many("Ann L{1}{2}")), ColumnType::identifier);
   EXPECT_EQ(type_of({"ann@example.org", "bob@example.org"}), ColumnType::identifier);
   EXPECT_EQ(type_of({"Ann", "Bob", "Cy", "Di"}, "first_name"), ColumnType::identifier);
@@ -208,6 +212,59 @@ TEST(PublishedTables, CsvSpectrumReadsAsExpected) {
       EXPECT_EQ(cell_text(data, k / data.columns.size(), j), expected);
     }
   }
+}
+
+TEST_F(TableTest, MeasurementsAreNotTakenForIdentifiers) {
+  const auto many = [](const char* form) {
+    return generate(30, [=](std::size_t i) { return fmt::format(fmt::runtime(form), i + 11); });
+  };
+  EXPECT_EQ(type_of(many("{}.5e29"), "x", 1), ColumnType::real);
+  EXPECT_EQ(type_of(many("{}.5e15"), "x", 1), ColumnType::integer);
+  EXPECT_EQ(type_of(many("{}"), "Day", 1), ColumnType::integer);
+  EXPECT_EQ(type_of(many("4000{}0012345678"), "x", 1), ColumnType::identifier);
+  expect_round_trip(ColumnType::real, many("{}.5 mm"));
+  expect_round_trip(ColumnType::integer, many("-{}°C"));
+  for (const char* form : {"<{}.5", "({})", "{}.5-", "{}.5 ± 0.1"}) {
+    EXPECT_THAT(refusal(many(form)), AllOf(HasSubstr("line 2"), HasSubstr("is not a number"))) << form;
+  }
+  EXPECT_THAT(refusal(many("{},5")), HasSubstr("decimal"));
+  for (const char* form : {"10.0.{}.1", "(555) 01{}", "{}.5@example.org", "{0}A{0}"}) {
+    EXPECT_EQ(type_of(many(form), "x", 1), ColumnType::identifier) << form;
+  }
+}
+
+TEST_F(TableTest, AColumnHasOneUnit) {
+  EXPECT_THAT(refusal({"$5", "$7", "€6"}), HasSubstr("line 4, column \"x\": \"€6\" is not in the unit"));
+  EXPECT_THAT(refusal(generate(30, [](std::size_t i) { return fmt::format("{} {}", i, i == 9 ? "g" : "kg"); })),
+              HasSubstr("line 11, column \"x\": \"9 g\""));
+}
+
+TEST_F(TableTest, AMinusIsACategoryBesideAPlus) {
+  EXPECT_THAT(infer_formats(column({"+", "-", "."}))[1].words, ElementsAre("+", "-"));
+  EXPECT_THAT(infer_formats(column({"a", "-"}))[1].words, ElementsAre("a"));
+}
+
+TEST_F(TableTest, ACategoryIsFoundInAnotherLetterCaseUnlessCaseTellsSomeApart) {
+  const auto value_of = [](const Cells& words, std::string_view cell) {
+    return ValueParser({.type = ColumnType::category, .words = words}, Decimal::point, {})(cell);
+  };
+  EXPECT_EQ(value_of({"male", "female"}, "FEMALE"), 1);
+  EXPECT_EQ(value_of({"AA", "Aa"}, "aa"), kRareLevel);
+}
+
+TEST_F(TableTest, AFirstRowOfWordsDoesNotBecomeTheNames) {
+  EXPECT_TRUE(read_data(write("t.csv", "Ann,Leeds,F\nBob,York,M\nDi,Hull,F\nEve,Bath,F\n")).columns.empty());
+  EXPECT_TRUE(read_data(write("t.csv", "Ann,ann@example.org\nBob,bob@example.org\n")).columns.empty());
+}
+
+TEST_F(TableTest, ARowOfTotalsIsLeftOut) {
+  EXPECT_EQ(read_data(write("t.csv", "k,x\na,1.5\nb,2\na,3\nTotal,6.5\n")).rows(), 3);
+  EXPECT_EQ(read_data(write("t.csv", "k,x\na,1.5\nb,2\na,3\nTotal,7\n")).rows(), 4);
+  std::string text = "x,y,z\n";
+  for (int i = 0; i < 12; ++i) text += "2,2,2\n";
+  const Data points = read_data(write("t.csv", text + "Sum:,24,\n"));
+  EXPECT_EQ(points.values.to_matrix(), Matrix(12, 3, 2));
+  EXPECT_THAT(points.notes, ElementsAre(HasSubstr("totals")));
 }
 
 }  // namespace

@@ -34,18 +34,18 @@ std::pair<std::string, std::string> last_words(std::string_view name) {
   return {lower_case(words.first), lower_case(words.second)};
 }
 
-enum class Hint { none, key, role, personal, remark };
+enum class Hint { none, key, role, personal, remark, axis };
 
 Hint hint_of(std::string_view name) {
   const auto [before, last] = last_words(name);
   const auto personal = [](std::string_view word) {
-    return among(word, {"surname", "forename", "firstname", "lastname",  "fullname", "username", "nickname",
-                        "email",   "mail",     "phone",     "telephone", "tel",      "mobile",   "fax",
-                        "ssn",     "passport", "iban",      "mrn",       "address",  "street",   "password"});
+    return among(word, {"surname", "forename", "firstname", "lastname", "fullname", "username", "nickname", "email",
+                        "mail",    "phone",    "telephone", "tel",      "mobile",   "fax",      "ssn",      "passport",
+                        "iban",    "mrn",      "address",   "street",   "password", "initials"});
   };
   const auto role = [](std::string_view word) {
     return among(word, {"user", "patient", "customer", "client", "employee", "student", "contact", "doctor", "person",
-                        "author", "owner"});
+                        "author", "owner", "subject", "participant", "respondent", "donor"});
   };
   const bool person =
       role(before) || among(before, {"", "first", "last", "middle", "full", "given", "family", "maiden"});
@@ -53,21 +53,19 @@ Hint hint_of(std::string_view name) {
                                     "class", "department", "species"});
   const bool numbered = among(last, {"number", "no", "nr", "num"});
   if (personal(last) || (last == "name" && person) || (numbered && personal(before))) return Hint::personal;
-  if (numbered && among(before, {"account", "card", "security", "serial", "record", "patient", "customer", "order",
-                                 "invoice", "employee", "policy", "licence", "license", "row"})) {
+  if (numbered && (role(before) || among(before, {"account", "card", "security", "serial", "record", "order", "invoice",
+                                                  "policy", "licence", "license", "row"}))) {
     return Hint::key;
   }
   if (among(last, {"id", "uid", "uuid", "guid", "identifier", "userid", "ip"}) || (last == "name" && !thing))
     return Hint::key;
   if (role(last)) return Hint::role;
+  if (among(last,
+            {"t", "time", "second", "minute", "hour", "day", "week", "month", "year", "age", "step", "epoch", "dose"}))
+    return Hint::axis;
   const bool remark = among(last, {"comment", "comments", "note", "notes", "remark", "remarks", "description", "text",
                                    "message", "review", "feedback"});
   return remark ? Hint::remark : Hint::none;
-}
-
-bool is_email(std::string_view text) {
-  const std::size_t at = text.find('@');
-  return at != std::string_view::npos && at > 0 && text.find('.', at) != std::string_view::npos;
 }
 
 std::size_t count_spaces(std::string_view text) {
@@ -91,18 +89,20 @@ double share_of(std::span<const Word> words, bool (*test)(std::string_view)) {
 
 bool named_like_identifier(std::string_view name) {
   const Hint hint = hint_of(name);
-  return hint == Hint::key || hint == Hint::personal;
+  // "patient" may number people, where "cost per patient" does not.
+  return hint == Hint::key || hint == Hint::personal || (hint == Hint::role && last_words(name).first.empty());
 }
 
-bool numbers_identify(std::string_view name, std::span<const double> numbers) {
+bool numbers_identify(std::string_view name, std::span<const double> numbers, bool written_as_reals) {
   constexpr std::size_t kConvincingRows = 10;
   const auto whole = [](double value) { return value >= 0 && value == std::trunc(value); };
   if (numbers.size() < kSharedRows || !std::all_of(numbers.begin(), numbers.end(), whole)) return false;
-  // Row numbers, and numbers too long to be counts. A run of years is neither.
+  // Row numbers, and numbers too long to be counts that still fit 64 bits. A run of years or days is neither.
   const auto [least, most] = std::minmax_element(numbers.begin(), numbers.end());
   const bool unbroken = *most - *least + 1 == numbers.size() && (*least < 1800 || *most > 2200);
   const bool named = named_like_identifier(name);
-  if (!named && !unbroken && *least < 1e14) return false;
+  const bool long_code = *least >= 1e14 && *most < 0x1p64;
+  if (!named && (written_as_reals || hint_of(name) == Hint::axis || !(unbroken || long_code))) return false;
   std::vector<double> sorted(numbers.begin(), numbers.end());
   std::sort(sorted.begin(), sorted.end());
   const std::size_t distinct = runs_of(sorted).size();

@@ -10,7 +10,8 @@
 // Spots the columns that must not be learnt, by their names and by their contents.
 namespace rectiflow {
 
-[[nodiscard]] bool numbers_identify(std::string_view name, std::span<const double> numbers);
+/// Numbers that are `written_as_reals`, such as 3.0 or 2e15, identify only under a name that says so.
+[[nodiscard]] bool numbers_identify(std::string_view name, std::span<const double> numbers, bool written_as_reals);
 
 /// `identifier`, `text`, or nothing for a column of categories.
 [[nodiscard]] std::optional<ColumnType> withheld_type(std::string_view name, std::span<const Word> words);

@@ -11,6 +11,7 @@
 #include "data/table/runs.hpp"
 #include "data/table/values.hpp"
 #include "data/text/dates.hpp"
+#include "data/text/dialect.hpp"
 #include "data/text/lines.hpp"
 #include "data/words.hpp"
 
@@ -42,7 +43,7 @@ class ColumnSurvey {
     for (const Word& word : sheet.columns[column].words) {
       if (!marks_gap(word.text, options, false)) {
         words_.push_back(word);
-      } else if (marks_gap(word.text, options, true) && word.rows > commonest_gap) {
+      } else if (!is_category(word.text) && word.rows > commonest_gap) {
         format_.missing = word.text;
         commonest_gap = word.rows;
       }
@@ -81,21 +82,47 @@ class ColumnSurvey {
          name_of(type), why);
   }
 
+  /// Whether a spelling of a gap is a value after all, where it stands among words.
+  [[nodiscard]] bool is_category(const std::string& text) const {
+    if (!marks_gap(text, options_, true)) return true;
+    if (options_.missing) return false;
+    const std::vector<Word>& words = sheet_.columns[column_].words;
+    if (text == "-") return std::any_of(words.begin(), words.end(), [](const Word& word) { return word.text == "+"; });
+    return sheet_.in_memory && text.size() > 1 && text != "--";
+  }
+
+  /// The unit that nearly all of many words end in, as in "36.7 mm".
+  [[nodiscard]] std::string_view shared_unit() const {
+    if (words_.size() < kFewNumbers / 2 || named_like_identifier(format_.name)) return {};
+    for (const Word& candidate : {std::cref(words_.front()), std::cref(words_.back())}) {
+      const std::string_view unit = unit_of(candidate.text);
+      const auto has_it = [&](const Word& word) { return unit_of(word.text) == unit; };
+      if (!unit.empty() && 4 * std::count_if(words_.begin(), words_.end(), has_it) >= 3 * std::ssize(words_))
+        return unit;
+    }
+    return {};
+  }
+
   /// True also of numbers with a stray word among them, which is then refused.
   bool holds_numbers() {
     std::size_t others = 0;
     std::size_t other_rows = 0;
+    std::size_t marked_rows = 0;
     bool others_shared = true;
+    const std::string_view unit = shared_unit();
     for (const Word& word : words_) {
       if (is_code(word.text)) return false;
-      if (parse_amount(word.text, sheet_.decimal) || parse_number(word.text, sheet_.decimal)) continue;
+      if (parse_quantity(word.text, unit, sheet_.decimal) || parse_number(word.text, sheet_.decimal)) continue;
       ++others;
       other_rows += word.rows;
       others_shared = others_shared && word.rows >= kSharedRows;
+      if ((word.rows < kSharedRows || is_numeric(word.text)) && is_marked_number(word.text)) marked_rows += word.rows;
     }
     const std::size_t number_rows = numbers_.size() + rows_of(words_) - other_rows;
-    if (others > 0) {
-      if (number_rows < kSharedRows || named_like_identifier(format_.name)) return false;
+    if (others > 0 && named_like_identifier(format_.name)) return false;
+    // Many measurements in a spelling that is not read would otherwise pass for identifiers, and be lost.
+    if (others > 0 && (others <= kFewNumbers / 2 || 2 * marked_rows <= other_rows)) {
+      if (number_rows < kSharedRows) return false;
       const std::size_t distinct = words_.size() - others + runs_of(sorted_numbers()).size();
       // Levels such as 1, 2, 3, "4+"; and codes of which some happen to have no letter.
       const bool levels =
@@ -103,7 +130,8 @@ class ColumnSurvey {
       if (levels || (others > kFewNumbers / 2 && 4 * other_rows >= number_rows)) return false;
     }
     take_numbers();
-    if (format_.type == ColumnType::integer && others == 0 && numbers_identify(format_.name, numbers_)) {
+    if (format_.type == ColumnType::integer && others == 0 &&
+        numbers_identify(format_.name, numbers_, format_.decimals > 0)) {
       format_.type = ColumnType::identifier;
       shape_placeholders(format_, {}, numbers_);
     } else if (others == 0 && holds_compact_dates()) {
@@ -120,17 +148,25 @@ class ColumnSurvey {
   }
 
   void take_numbers() {
-    bool whole = std::all_of(numbers_.begin(), numbers_.end(), [](double value) { return value == std::trunc(value); });
+    bool whole = std::all_of(numbers_.begin(), numbers_.end(),
+                             [](double value) { return value == std::trunc(value) && std::abs(value) < 0x1p64; });
     std::size_t decimals = numbers_.empty() ? SIZE_MAX : format_.decimals;
+    const std::string_view unit = shared_unit();
     for (const Word& word : words_) {
-      const std::optional<Amount> amount = parse_amount(word.text, sheet_.decimal);
+      const std::optional<Amount> amount = parse_quantity(word.text, unit, sheet_.decimal);
       if (!amount) continue;
       whole = whole && is_whole(amount->value);
       decimals = std::min(decimals, amount->decimals);
       if (is_code(word.text)) format_.digits = word.text.size();
-      if (!format_.prefix.empty() || !format_.suffix.empty()) continue;
-      format_.prefix = amount->prefix;
-      format_.suffix = amount->suffix;
+      if (amount->prefix.empty() && amount->suffix.empty()) continue;
+      if (format_.prefix.empty() && format_.suffix.empty()) {
+        format_.prefix = amount->prefix;
+        format_.suffix = amount->suffix;
+      }
+      if (trimmed(amount->prefix) == trimmed(format_.prefix) && trimmed(amount->suffix) == trimmed(format_.suffix))
+        continue;
+      fail("{}: {} is not in the unit of the cells above it.\n  Convert the column to one unit, or see --types.",
+           sheet_.place(column_, word), excerpt(word.text));
     }
     format_.decimals = decimals == SIZE_MAX ? 0 : decimals;
     format_.type = whole ? ColumnType::integer : ColumnType::real;
@@ -198,7 +234,7 @@ class ColumnSurvey {
   /// Turns every cell that is not missing into one of `words_`, commonest first.
   std::span<const Word> tally() {
     for (const Word& word : sheet_.columns[column_].words) {
-      if (marks_gap(word.text, options_, false) && !marks_gap(word.text, options_, true)) words_.push_back(word);
+      if (marks_gap(word.text, options_, false) && is_category(word.text)) words_.push_back(word);
     }
     const ColumnFormat plain{.decimals = format_.decimals};
     for (const ValueRun& run : runs_of(sorted_numbers())) words_.push_back({plain.spell(run.value), run.rows});
@@ -292,7 +328,7 @@ std::string reason_for_table(const Data& data) {
     for (std::size_t i = 0; i < sample.size(); ++i) sample[i] = sheet.cells(i * rows / sample.size(), j);
     std::sort(sample.begin(), sample.end());
     if (has_ties(sample)) return fmt::format("column {} has ties", column_label(name(j), j));
-    if (named_like_identifier(name(j)) && numbers_identify(name(j), sample)) {
+    if (named_like_identifier(name(j)) && numbers_identify(name(j), sample, false)) {
       return fmt::format("column {} holds identifiers", column_label(name(j), j));
     }
   }

@@ -59,6 +59,12 @@ ValueParser::ValueParser(const ColumnFormat& format, Decimal decimal, const Type
     by_text_.emplace(format.words[k], k);
     if (const auto number = parse_number(format.words[k], Decimal::unknown)) by_number_.emplace(*number, k);
   }
+  for (std::size_t k = 0; k < format.words.size(); ++k) {
+    if (by_lower_case_.emplace(lower_case(format.words[k]), k).second) continue;
+    // Here case has a meaning, as in the genotypes AA and Aa.
+    by_lower_case_.clear();
+    break;
+  }
   for (const std::string& text : options.missing.value_or(std::vector<std::string>())) {
     if (const auto number = parse_number(text, Decimal::unknown)) by_number_[*number] = kMissingCell;
   }
@@ -75,12 +81,16 @@ std::optional<double> ValueParser::operator()(double number) const {
 std::optional<double> ValueParser::operator()(std::string_view text) const {
   if (const auto entry = by_text_.find(text); entry != by_text_.end()) return entry->second;
   if (marks_gap(text, options_, format_.has_words())) return kMissingCell;
+  if (format_.has_words()) {
+    const auto entry = by_lower_case_.find(lower_case(std::string(text)));
+    if (entry != by_lower_case_.end()) return entry->second;
+  }
   if (format_.has_words() || format_.withheld()) {
     const std::optional<double> number = plain_value(text, decimal_);
     return number ? (*this)(*number) : unlisted_;
   }
   if (format_.numeric()) {
-    const std::optional<Amount> amount = parse_amount(text, decimal_);
+    const std::optional<Amount> amount = parse_quantity(text, format_.suffix, decimal_);
     return amount ? (*this)(amount->value) : std::nullopt;
   }
   std::optional<Moment> moment = parse_moment(text, format_.pattern);

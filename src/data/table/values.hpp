@@ -44,6 +44,7 @@ class ValueParser {
   /// For a word that the format does not list.
   double unlisted_ = kPresentCell;
   std::unordered_map<std::string_view, double> by_text_;
+  std::unordered_map<std::string, double> by_lower_case_;
   std::unordered_map<double, double> by_number_;
 };
 

@@ -117,6 +117,43 @@ std::optional<Amount> parse_amount(std::string_view cell, Decimal decimal) {
   return amount;
 }
 
+std::optional<Amount> parse_quantity(std::string_view cell, std::string_view unit, Decimal decimal) {
+  std::optional<Amount> amount = parse_amount(cell, decimal);
+  if (amount || trimmed(unit).empty() || !cell.ends_with(trimmed(unit))) return amount;
+  amount = parse_amount(trimmed(cell.substr(0, cell.size() - trimmed(unit).size())), decimal);
+  if (!amount || !amount->prefix.empty() || !amount->suffix.empty()) return std::nullopt;
+  amount->suffix = unit;
+  return amount;
+}
+
+std::string_view unit_of(std::string_view cell) {
+  constexpr std::size_t kLongest = 12;
+  const std::size_t end = std::min(cell.find_first_not_of("+-0123456789.,"), cell.size());
+  const std::string_view unit = trimmed(cell.substr(end));
+  // At most one digit, as in m2, and not the first character.
+  const bool fits = end > 0 && is_digit(cell[end - 1]) && !unit.empty() && unit.size() <= kLongest &&
+                    unit.find_first_of(" @:") == std::string_view::npos && !is_digit(unit[0]) &&
+                    std::count_if(unit.begin(), unit.end(), is_digit) < 2;
+  return fits ? cell.substr(end) : std::string_view();
+}
+
+bool is_marked_number(std::string_view cell) {
+  constexpr std::array<std::string_view, 6> kMarks{"<", ">", "~", "(", "\u2264", "\u2265"};
+  const bool marked =
+      std::any_of(kMarks.begin(), kMarks.end(), [&](std::string_view mark) { return take_prefix(cell, mark); });
+  cell.remove_prefix(std::min(cell.find_first_not_of("= +-"), cell.size()));
+  if (take_digits(cell).empty()) return false;
+  const bool fraction = (take_prefix(cell, ".") || take_prefix(cell, ",")) && !take_digits(cell).empty();
+  if (!fraction) return (marked && cell.size() < 2) || cell == "-";
+  // Versions, addresses, dates and ranges go straight on with more digits.
+  return cell.find('@') == std::string_view::npos && (cell.size() < 2 || !is_digit(cell[1]) || cell[0] == '(');
+}
+
+bool is_email(std::string_view cell) {
+  const std::size_t at = cell.find('@');
+  return at != std::string_view::npos && at > 0 && cell.find('.', at) != std::string_view::npos;
+}
+
 bool is_missing(std::string_view cell) {
   static constexpr std::array<std::string_view, 20> kSpellings{
       "",  "nat", "\\n", "na",   "n/a",     "nan",     "null",  "none",  "<na>",   "?",

@@ -34,9 +34,17 @@ struct Amount {
   std::string_view suffix = {};
 };
 [[nodiscard]] std::optional<Amount> parse_amount(std::string_view cell, Decimal decimal);
+/// The same, or a bare number followed by `unit`.
+[[nodiscard]] std::optional<Amount> parse_quantity(std::string_view cell, std::string_view unit, Decimal decimal);
 
 /// Whether a cell is empty, or a usual spelling of a missing value such as NA, null, ? or #N/A.
 [[nodiscard]] bool is_missing(std::string_view cell);
+
+/// What follows the number in a cell such as "36.7 mm" or "5kg", with any space. Empty unless it could be a unit.
+[[nodiscard]] std::string_view unit_of(std::string_view cell);
+/// Whether a cell is one number with some mark around it, such as "<0.05", "(12)", "3.5-" or "2.1 ± 0.3".
+[[nodiscard]] bool is_marked_number(std::string_view cell);
+[[nodiscard]] bool is_email(std::string_view cell);
 
 /// Whether `value` is an integer small enough that no other integer rounds to it.
 [[nodiscard]] inline bool is_whole(double value) { return std::abs(value) < 0x1p53 && value == std::trunc(value); }

@@ -88,12 +88,15 @@ std::size_t first_full_record(Records records, std::size_t width) {
          records.size();
 }
 
-/// Whether a record of words is a row like those below it: most of its cells come again in their columns.
-bool recurs(const Record& first, Records rows) {
+/// Whether a record of words is a row like those below it: most of its cells come again in their columns. Where no
+/// numbers tell a header from a row, one such word or an e-mail address is enough, so that a person names no column.
+bool recurs(const Record& first, Records rows, bool only_words) {
   std::size_t again = 0;
   for (std::size_t j = 0; j < first.size(); ++j) {
     const auto repeats = [&](const Record& row) { return j < row.size() && row[j] == first[j]; };
-    again += std::count_if(rows.begin(), rows.end(), repeats) > 1 ? 1 : 0;
+    const bool repeated = std::count_if(rows.begin(), rows.end(), repeats) > 1;
+    if (only_words && ((repeated && !is_missing(first[j])) || is_email(first[j]))) return true;
+    again += repeated ? 1 : 0;
   }
   return 2 * again >= first.size();
 }
@@ -180,9 +183,9 @@ std::size_t find_preamble(TableLayout& layout, Records records, std::optional<bo
   const std::size_t top = first_full_record(records, layout.width);
   const Records below = records.subspan(top + 1);
   if (header) return *header ? top + 1 : top;
-  if (typical == nullptr) return recurs(records[top], below) ? top : top + 1;
+  if (typical == nullptr) return recurs(records[top], below, true) ? top : top + 1;
   const std::size_t preamble = count_preamble(records, *typical);
-  if (preamble > top) return preamble > top + 1 || !recurs(records[top], below) ? preamble : top;
+  if (preamble > top) return preamble > top + 1 || !recurs(records[top], below, false) ? preamble : top;
   if (!is_header_of_years(records[top], below) && (top > 0 || !is_numbered_header(records[0], below))) return preamble;
   layout.notes.push_back(fmt::format("{}: took the numbers on line {} for column names.", path, records[top].line));
   return top + 1;

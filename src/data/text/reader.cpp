@@ -10,6 +10,7 @@
 #include "data/text/dialect.hpp"
 #include "data/text/layout.hpp"
 #include "data/text/plain_rows.hpp"
+#include "data/text/totals.hpp"
 #include "data/text/vocabulary.hpp"
 #include "data/words.hpp"
 
@@ -24,7 +25,8 @@ class DelimitedReader {
         splitter_(layout_.separator, layout_.comments, options.verbatim),
         vocabularies_(layout_.columns.size()),
         cells_(std::make_shared<GrowingRows>(layout_.columns.size())),
-        team_(options.threads) {
+        team_(options.threads),
+        verbatim_(options.verbatim) {
     for (std::size_t j = 0; j < layout_.columns.size(); ++j) {
       if (layout_.columns[j].textual) text_columns_.push_back(j);
     }
@@ -41,15 +43,11 @@ class DelimitedReader {
     if (const std::size_t gaps = last_row_line_ + 1 - layout_.first_line - rows(); gaps > 0 && layout_.width == 1) {
       layout_.notes.push_back(fmt::format("{}: left out {} with no value.", path(), counted(gaps, "line")));
     }
-    const bool numeric = std::all_of(vocabularies_.begin(), vocabularies_.end(),
-                                     [](const Vocabulary& column) { return column.empty(); });
-    return {.name = path(),
-            .columns = layout_.names,
-            .values = numeric ? MatrixView(cells_->view()) : MatrixView(),
-            .storage = cells_,
-            .format = format(),
-            .notes = layout_.notes,
-            .sheet = take_sheet()};
+    Sheet sheet = take_sheet();
+    if (!verbatim_ && drop_totals(sheet)) {
+      layout_.notes.push_back(fmt::format("{}: left out the last row, which holds totals.", path()));
+    }
+    return data_of(std::move(sheet), format(), layout_.notes);
   }
 
  private:
@@ -149,12 +147,12 @@ class DelimitedReader {
          layout_.width, separator_name(layout_.separator));
   }
 
-  [[nodiscard]] std::shared_ptr<const Sheet> take_sheet() {
+  [[nodiscard]] Sheet take_sheet() {
     Sheet sheet{path(), layout_.names, {}, cells_->view(), cells_, layout_.decimal, team_.size()};
     for (std::size_t j = 0; j < vocabularies_.size(); ++j) {
       sheet.columns.push_back({std::move(vocabularies_[j]).take(), layout_.columns[j].least_decimals});
     }
-    return std::make_shared<const Sheet>(std::move(sheet));
+    return sheet;
   }
 
   [[nodiscard]] std::string format() const {
@@ -176,6 +174,7 @@ class DelimitedReader {
   std::vector<Vocabulary> vocabularies_;
   std::shared_ptr<GrowingRows> cells_;
   Team team_;
+  bool verbatim_;
 };
 
 }  // namespace

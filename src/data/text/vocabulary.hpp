@@ -39,7 +39,6 @@ class alignas(64) Vocabulary {
     }
   }
 
-  [[nodiscard]] bool empty() const { return words_.empty(); }
   [[nodiscard]] std::vector<Word> take() && {
     for (Word& word : words_) {
       if (word.text.starts_with('\'')) word.text = cell_to_text(word.text);
