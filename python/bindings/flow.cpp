@@ -4,6 +4,7 @@
 #include "arrays.hpp"
 #include "bindings.hpp"
 #include "keywords.hpp"
+#include "model/model.hpp"
 #include "rectiflow/export.hpp"
 #include "watcher.hpp"
 
@@ -173,6 +174,7 @@ void bind_flow(nb::module_& module) {
       .def("is_table", [](const Flow& flow) { return flow.options().as == Modelling::table; })
       .def("has_images", [](const Flow& flow) { return flow.image().has_value(); })
       .def("columns", [](const Flow& flow) { return flow.layout(0).columns; })
+      .def("given_columns", [](const Flow& flow) { return flow.model().schema.names_of(flow.model().schema.given); })
       .def("formats", [](const Flow& flow) { return flow.layout(0).formats; })
       .def("classes", &Flow::classes)
       .def("parameters", &Flow::parameters)

@@ -13,16 +13,19 @@ nb::object partners_of(const Couples& couples) {
   return copy_out<std::int64_t>(std::span(couples.partners), {couples.partners.size()});
 }
 
+Couples couple_until_stopped(const Data& source, const Data& target, const nb::dict& keywords) {
+  const CoupleOptions options = options_from(couple_options(), keywords);
+  return watched(Py_False, {}, [&](const Inputs& inputs) { return couple(source, target, options, inputs.monitor); });
+}
+
 /// The short way, for a training loop.
 nb::object couple_arrays(const Array& source, const Array& target, const nb::dict& keywords) {
-  const CoupleOptions options = options_from(couple_options(), keywords);
   return partners_of(
-      without_gil([&] { return couple(view_data(view_of(source), "x0"), view_data(view_of(target), "x1"), options); }));
+      couple_until_stopped(view_data(view_of(source), "x0"), view_data(view_of(target), "x1"), keywords));
 }
 
 nb::tuple couple_data(const Data& source, const Data& target, const nb::dict& keywords) {
-  const CoupleOptions options = options_from(couple_options(), keywords);
-  const Couples couples = without_gil([&] { return couple(source, target, options); });
+  const Couples couples = couple_until_stopped(source, target, keywords);
   nb::dict report;
   report["cost"] = couples.cost;
   if (couples.sinkhorn) {

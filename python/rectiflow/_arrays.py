@@ -34,7 +34,8 @@ def as_array(x: Rows) -> Array:
         return x
     array = np.ma.filled(x.astype(float), np.nan) if isinstance(x, np.ma.MaskedArray) else np.asarray(x)
     if array.dtype.kind not in "fiub":
-        raise InputError(f"an array of {array.dtype} does not hold real numbers.\n  Give a table as a DataFrame.")
+        what = f"an array of {array.dtype}" if array.ndim else type(x).__name__
+        raise InputError(f"{what} does not hold real numbers.\n  Give a dense array, or a table as a DataFrame.")
     return np.require(array, np.float64 if array.itemsize > 8 else array.dtype.newbyteorder("="), "A")
 
 
@@ -45,6 +46,16 @@ def flat(array: Array) -> Array:
 
 def as_rows(x: Rows) -> Array:
     return flat(as_array(x))
+
+
+def column_names(x: Rows) -> list[str]:
+    return [str(label) for label in x.axes[-1]] if is_frame(x) else []
+
+
+def require_order(x: Rows, names: list[str]) -> None:
+    """For calls that take columns by position, and so would silently swap those of a DataFrame."""
+    if names and (found := column_names(x)) != names and not set(found).isdisjoint(names):
+        raise InputError(f"the columns are {found}, where {names} are needed.\n  Select those, in that order.")
 
 
 def like(array: Array, example: object) -> Rows:

@@ -112,7 +112,9 @@ class Call:
             inputs.labels = self._labels(labels, rows)
         if label is not None:
             inputs.label = class_name(label)
-        if where:
+        if where is not None:
+            if not hasattr(where, "items"):
+                raise InputError(f"where cannot be {where!r}.\n  Give a dict, such as {{'age': 30}}.")
             inputs.where = [f"{column}={'' if value is None else value}" for column, value in where.items()]
         return inputs
 
@@ -158,9 +160,13 @@ class Call:
 
 
 def class_name(label: object) -> str:
-    if hasattr(label, "item"):
-        label = label.item()
-    if label is None or isinstance(label, list) or (str(label) in ("nan", "<NA>") and not isinstance(label, str)):
+    if hasattr(label, "squeeze"):
+        label = label.squeeze().tolist()
+    if (
+        label is None
+        or isinstance(label, list)
+        or (str(label) in ("nan", "NaT", "<NA>") and not isinstance(label, str))
+    ):
         raise InputError(f"{label} is not the name of a class.\n  Give one number or word for each row.")
     return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._arrays import as_array, is_frame
+from ._arrays import as_array, is_frame, require_order
 from ._calls import Call, class_name, count, takes
 from ._core import InputError
 from ._kinds import Kind
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Callable, Mapping
     from typing import Unpack
 
     from ._options import ExportOptions, FitOptions, RetrainingOptions, SampleOptions
-    from ._types import File, Rows, Shown
+    from ._types import File, Retraining, Rows, Shown
 
 
 def _destination(output: File | None, resume: bool, preview: File | None) -> _core.Destination:
@@ -51,7 +51,7 @@ def fit(
     rows = call.data(data, "the data")
     inputs = call.inputs(rows, labels, source=source)
     model = _core.fit(rows, options, inputs, _destination(output, resume, preview), progress)
-    kind = Kind.of(data)
+    kind = Kind.of(data).learnt_by(model)
     annotated = kind.annotate(model)
     if output is not None and annotated is not model:
         annotated.save(output)
@@ -247,27 +247,22 @@ class Flow:
         return None if output is not None else imputed(table, rows, columns, self._model, self._kind)
 
     @takes("Retraining")
-    def reflow(
-        self,
-        *,
-        source: Rows = None,
-        data: Rows = None,
-        given: Rows = None,
-        output: File | None = None,
-        resume: bool = False,
-        preview: File | None = None,
-        progress: Shown = True,
-        **options: Unpack[RetrainingOptions],
-    ) -> Flow:
-        """A model trained on this one's own pairs of start and end, whose trajectories are straighter."""
-        inputs = Call(self._model, progress, output).inputs(source=source, data=data, given=given)
-        return Flow(
-            _core.reflow(self._model, options, inputs, _destination(output, resume, preview), progress), self._kind
-        )
+    def reflow(self, **arguments: Unpack[Retraining]) -> Flow:
+        """A model trained on this one's own pairs of start and end, whose trajectories are straighter.
+
+        It takes `source`, `data` and `given` as `sample` does, and `output`, `resume`, `preview` and `progress` as
+        `fit` does.
+        """
+        return self._retrain(_core.reflow, **arguments)
 
     @takes("Retraining")
-    def distill(
+    def distill(self, **arguments: Unpack[Retraining]) -> Flow:
+        """A model that makes this one's whole journey in one step. It takes the arguments of `reflow`."""
+        return self._retrain(_core.distill, **arguments)
+
+    def _retrain(
         self,
+        method: Callable[..., _core.Flow],
         *,
         source: Rows = None,
         data: Rows = None,
@@ -278,11 +273,8 @@ class Flow:
         progress: Shown = True,
         **options: Unpack[RetrainingOptions],
     ) -> Flow:
-        """A model that makes this one's whole journey in one step."""
         inputs = Call(self._model, progress, output).inputs(source=source, data=data, given=given)
-        return Flow(
-            _core.distill(self._model, options, inputs, _destination(output, resume, preview), progress), self._kind
-        )
+        return Flow(method(self._model, options, inputs, _destination(output, resume, preview), progress), self._kind)
 
     def compare_with_teacher(
         self, teacher: Flow, *, source: Rows = None, data: Rows = None, given: Rows = None, progress: Shown = True
@@ -343,11 +335,13 @@ class Sampler:
         self._sampler = sampler
         self._rows = rows
         self._kind, self._names, self._formats = flow._kind, flow.columns, flow._formats
+        self._given_names = flow._model.given_columns()
         self._class_numbers = {name: number for number, name in enumerate(flow.classes)}
 
     def draw(self, n: int | None = None, *, given: Rows = None, label: object = None) -> Rows:
         """The next `n` rows. `given` has the values of the given columns in the data's order: one row, or one each."""
         if given is not None:
+            require_order(given, self._given_names)
             given = as_array(given)
             given = given if given.ndim == 2 else given.reshape(1, -1)
         classes = () if label is None else (self._class_number(class_name(label)),)

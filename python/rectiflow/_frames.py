@@ -51,7 +51,6 @@ def describe(frame: pd.DataFrame) -> list[Spec]:
 
 
 def without_rare_categories(specs: Sequence[Spec], formats: Sequence[_core.ColumnFormat]) -> list[Spec]:
-    """For the model's file, which must not give away what too few rows share."""
     kept = [dict(spec) for spec in specs]
     for spec, form in zip(kept, formats, strict=False):
         if spec["holds"] == "category":
@@ -181,7 +180,7 @@ def fill_gaps(frame: pd.DataFrame, columns: Sequence[Cells], learnt: Sequence[Sp
         elif spec["holds"] == "text":
             # A word such as "?" is a gap too, and a cell that stays keeps its own object.
             drawn = _from_cells(cells, spec)
-            filled.append(given.where(given.notna() & (given.astype(str) == drawn.astype(str)), drawn))
+            filled.append(given.where(given.notna() & (given.map(str) == drawn.map(str)), drawn))
         else:
             filled.append(given.where(given.notna(), _from_cells(cells, spec)) if series.hasnans else given)
     result = _assemble(filled, [label for label, _ in _columns(frame)])

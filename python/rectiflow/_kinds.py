@@ -64,19 +64,21 @@ class Kind(NamedTuple):
         """An array, a tensor or a Series, after the rows that the values belong to."""
         return sys.modules["pandas"].Series(values, index=example.index) if is_frame(example) else like(values, example)
 
+    def learnt_by(self, flow: _core.Flow) -> Kind:
+        """Without the categories that the model left out, such as names, which a dtype would give away."""
+        if not self.columns:
+            return self
+        from . import _frames
+
+        return self._replace(columns=_frames.without_rare_categories(self.columns, flow.formats()))
+
     def annotate(self, flow: _core.Flow) -> _core.Flow:
         """Records the kind in the model, unless it is what the model would give anyway."""
-        formats = flow.formats()
-        if self._replace(from_array=self.from_array and bool(formats)) == Kind():
+        if self._replace(from_array=self.from_array and flow.is_table()) == Kind():
             return flow
         import json
 
-        columns = self.columns
-        if columns:
-            from . import _frames
-
-            columns = _frames.without_rare_categories(columns, formats)
-        return flow.annotated(json.dumps({"python": self._replace(columns=columns)._asdict()}, default=str))
+        return flow.annotated(json.dumps({"python": self._asdict()}, default=str))
 
     def restore(self, values: Array, names: Sequence[str], formats: Sequence[_core.ColumnFormat] = ()) -> Rows:
         """Turns the library's rows, which may come in frames, into this kind."""

@@ -6,7 +6,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from ._arrays import as_array, as_rows, flat, is_tensor, like
+from ._arrays import as_array, as_rows, column_names, flat, is_tensor, like, require_order
 from ._calls import Call, count, takes
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ class Path:
         `x0` may be None for N(0, I); a one-sided path takes it as its noise. Times are drawn unless `t` gives one, or
         one a row. No gradient flows back to the ends.
         """
+        require_order(x0, column_names(x1))
         array = as_array(x1)
         draw = self._sampler.draw_f32 if array.dtype.char in "ef" else self._sampler.draw_f64
         times, x, target = draw(None if x0 is None else as_rows(x0), flat(array), None if t is None else _times(t))
@@ -71,7 +72,10 @@ class ExactField:
         call = Call()
         call.reading.points = True
         starts = None if source is None else call.data(source, "the source")
-        self._field = _core.ExactField(call.data(data, "the data"), starts, options)
+        rows = call.data(data, "the data")
+        self._names = rows.columns
+        require_order(source, self._names)
+        self._field = _core.ExactField(rows, starts, options)
 
     def __call__(self, x: Rows, t: Rows) -> Rows:
         return self.velocity(x, t)
@@ -97,6 +101,7 @@ class ExactField:
         return self._evaluate("weights", x, t)
 
     def _evaluate(self, what: str, x: Rows, t: Rows) -> Rows:
+        require_order(x, self._names)
         points = as_array(x)
         values = self._field.evaluate(what, flat(points), _times(t))
         if what in ("velocity", "score"):

@@ -37,7 +37,8 @@ def table(rng):
 def test_a_table_keeps_its_columns_dtypes_values_and_gaps(table):
     flow = rectiflow.fit(table, **TINY)
     drawn = flow.sample(1000)
-    assert_series_equal(drawn.dtypes, table.dtypes)
+    learnt = table.assign(grade=table.grade.cat.remove_categories("secret"))
+    assert_series_equal(drawn.dtypes, learnt.dtypes)
     assert np.abs(drawn.isna().mean() - table.isna().mean()).max() < 0.1
     for column in ("nullable", "flag", "maybe", "word", "grade", "zip", 7):
         assert set(drawn[column].dropna()) <= set(table[column].dropna()), column
@@ -49,14 +50,15 @@ def test_a_table_keeps_its_columns_dtypes_values_and_gaps(table):
     chosen = flow.sample(20, where={"flag": True, "word": "a,b", "day": pd.Timestamp("2021-03-04"), "gappy": None})
     assert chosen.flag.all() and (chosen.word == "a,b").all() and (chosen.day == "2021-03-04").all()
     assert chosen.gappy.isna().all()
-    assert_frame_equal(flow.sample(given=table[["grade", "small"]])[["grade", "small"]], table[["grade", "small"]])
+    assert_frame_equal(flow.sample(given=table[["grade", "small"]])[["grade", "small"]], learnt[["grade", "small"]])
 
 
-def test_a_saved_model_keeps_the_dtypes_but_no_category_that_it_did_not_learn(table):
+def test_no_file_pickle_or_sample_lists_a_category_that_was_not_learnt(table):
+    table["name"] = pd.Categorical([f"secret person {i}" for i in range(len(table))])
     flow = rectiflow.fit(table, output="m.safetensors", **TINY)
-    assert b"secret" not in Path("m.safetensors").read_bytes()
-    expected = flow.sample(50).assign(grade=lambda rows: rows.grade.cat.remove_categories("secret"))
-    assert_frame_equal(rectiflow.load("m.safetensors").sample(50), expected)
+    drawn = flow.sample(50)
+    assert b"secret" not in Path("m.safetensors").read_bytes() + pickle.dumps(flow) + pickle.dumps(drawn)
+    assert_frame_equal(rectiflow.load("m.safetensors").sample(50), drawn)
 
 
 def test_a_frame_gives_the_samples_that_its_csv_file_gives(run, table):
@@ -111,3 +113,31 @@ def test_points_in_a_frame_go_by_name_and_keep_their_index(points):
     assert_series_equal(flow.log_prob(frame[["y", "x"]], steps=2), flow.log_prob(frame, steps=2))
     assert flow.transport(frame).index.equals(frame.index) and flow.log_prob(frame, steps=2).index.equals(frame.index)
     assert flow.transport(frame, frames=3).index.names == ["frame", "row"]
+
+
+def test_a_word_such_as_na_is_a_value_in_a_frame_and_impute_leaves_it(rng):
+    frame = pd.DataFrame({"region": ["NA", "EU", None] * 30, "raw": [b"a", b"b"] * 45, "x": rng.normal(size=90)})
+    filled = rectiflow.fit(frame, **TINY).impute(frame)
+    assert set(filled.region) == {"NA", "EU"}
+    assert_frame_equal(filled.mask(frame.isna()), frame)
+
+
+def test_whole_floats_are_measurements_however_large(rng):
+    frame = pd.DataFrame({"kind": ["a", "b"] * 50, "density": 10 ** rng.uniform(17, 18, 100), "x": np.arange(100.0)})
+    drawn = rectiflow.fit(frame, **TINY).sample(50)
+    assert drawn.density.between(1e17, 1e18).all() and drawn.x.between(0, 99).all()
+
+
+def test_calls_that_go_by_position_refuse_columns_in_another_order(rng):
+    frame = pd.DataFrame(rng.normal(size=(100, 3)), columns=["a", "b", "c"])
+    sampler = rectiflow.fit(frame, given=["a", "b"], **TINY).sampler()
+    assert sampler.draw(given=frame.loc[7, ["a", "b"]]).b[0] == frame.b[7]
+    swapped = frame[["b", "a", "c"]]
+    for call in (
+        lambda: sampler.draw(given=swapped.iloc[0, :2]),
+        lambda: rectiflow.ExactField(frame)(swapped, 0.5),
+        lambda: rectiflow.ExactField(frame, swapped, path="bridge", sigma=1),
+        lambda: rectiflow.Path().sample(swapped, frame),
+    ):
+        with pytest.raises(rectiflow.InputError, match="in that order"):
+            call()

@@ -89,6 +89,7 @@ def test_the_stubs_and_docstrings_have_the_librarys_options(run):
     for command, call in calls.items():
         flags = set(re.findall(r"^  --([a-z-]+)", run.start(f"{command} --help").communicate()[0], re.MULTILINE))
         keywords = {*re.findall(r"^    (\w+): ", call.__doc__, re.MULTILINE), *call.__code__.co_varnames}
+        keywords |= set(re.findall(r"`(\w+)`", call.__doc__))
         assert flags - {"config", "json", "header", "decimal"} <= {
             name.strip("_").replace("_", "-") for name in keywords
         }
@@ -101,3 +102,17 @@ def test_the_core_stub_names_what_the_module_has():
     for owner, body in re.findall(r"^class (\w+):\n((?:    .*\n)+)", stub, re.MULTILINE):
         members = {name for name in vars(getattr(rectiflow._core, owner)) if not name.startswith("_")}
         assert set(re.findall(r"^    (?:def )?([a-z]\w*)[(:]", body, re.MULTILINE)) == members
+
+
+def test_a_signal_stops_a_coupling_that_would_run_on(rng):
+    def stop(*_):
+        raise TimeoutError
+
+    x0, x1 = rng.normal(size=(2, 6000, 2))
+    usual = signal.signal(signal.SIGALRM, stop)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    # Left alone, it would fail to converge after many seconds, and the signal would come on top of that error.
+    with pytest.raises(TimeoutError) as stopped:
+        rectiflow.couple(x0, x1, coupling="sinkhorn", epsilon=1e-9, tolerance=1e-7)
+    signal.signal(signal.SIGALRM, usual)
+    assert stopped.value.__context__ is None
