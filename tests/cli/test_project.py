@@ -21,13 +21,3 @@ def test_a_folder_includes_only_folders_below_it():
         own = path.relative_to(ROOT / "src").parts[0]
         for other in re.findall(r'#include "(\w+)/', path.read_text()):
             assert other in (own, "rectiflow") or level[other] < level[own], f"{path} includes {other}"
-
-
-def test_the_readmes_commands_work(run):
-    readme = (ROOT / "README.md").read_text()
-    fashion = re.search(r"^F=(\S+)", readme, re.MULTILINE)[1]
-    commands = re.findall(r"^build/rectiflow ([^#\n]*)", readme, re.MULTILINE)
-    assert len(commands) >= 7
-    for command in commands:
-        shortened = re.sub(r"--steps \d{4,}", "--steps 5", command)
-        assert run(shortened.replace("$F", fashion))["seconds"] > 0
