@@ -65,6 +65,7 @@ struct Model {
   [[nodiscard]] Guidance guidance(std::optional<double> scale) const;
 };
 
-[[nodiscard]] inline bool is_for_images(Network network) { return network == Network::unet || network == Network::dit; }
+/// Refuses a table model. `what` is a command or an option that needs points.
+void refuse_table(const Model& model, std::string_view what);
 
 }  // namespace rectiflow

@@ -10,6 +10,8 @@
 
 namespace rectiflow {
 
+[[nodiscard]] inline bool is_for_images(Network network) { return network == Network::unet || network == Network::dit; }
+
 struct NetworkSpec {
   Network kind = Network::resmlp;
   std::size_t dimension = 1;

@@ -165,10 +165,8 @@ Value Examples::draw_from(graph::Graph& graph, Rows<const float> table, std::uin
 }
 
 void Examples::drop_labels(double share, std::size_t class_columns) {
-  constexpr std::size_t kLots = 10'000;
-  keeps_label_ = Dense<float>(kLots, 1, 1);
-  std::fill_n(keeps_label_.data(), static_cast<std::size_t>(std::ceil(share * kLots)), 0.F);
-  const Value kept = draw_from(*input.x.graph, keeps_label_, kLabelDropout);
+  const Value kept =
+      input.x.graph->add(graph::Mask{.size = input.t.shape(), .keep = 1 - share, .stream = kLabelDropout});
   input.condition = with_class_kept(input.condition, class_columns, kept);
 }
 

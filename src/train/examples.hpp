@@ -22,11 +22,11 @@ class Examples {
 
   /// Takes the class out of the condition of a random `share` of the rows.
   void drop_labels(double share, std::size_t class_columns);
-  /// What the host feeds has room for the whole batch, of which launches take the rows from `first_row` on.
   /// Fresh draws for each row: a time, mostly middling, and Gaussian noise.
   [[nodiscard]] graph::Value other_time();
   [[nodiscard]] graph::Value other_noise() const;
 
+  /// What the host feeds has room for the whole batch, of which launches take the rows from `first_row` on.
   void bind(graph::Program& program, std::size_t first_row = 0) const;
   /// Does the host's share of making the rows that `launch` covers, once the pool is ready.
   virtual void prepare(const graph::Launch& /*launch*/) {}
@@ -39,7 +39,6 @@ class Examples {
 
  private:
   std::vector<std::pair<graph::Value, Rows<const float>>> bindings_;
-  Dense<float> keeps_label_;
   Dense<float> other_times_;
 };
 

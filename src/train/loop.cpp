@@ -22,10 +22,21 @@ constexpr double kTrainingPerChore = 110;
 struct RunPart {
   Task task;
   std::optional<double> budget;
-  /// The part ends when the run's steps over this are done.
-  std::size_t divisor = 1;
+  /// It ends when half of the run's steps are done.
+  bool is_first_half = false;
   std::size_t first_step = 0;
 };
+
+/// Later weights win unless their error on `rows` held-out rows is higher by this share.
+double slack_for(const RunPart& part, bool images, std::size_t rows) {
+  const Task& task = part.task;
+  // The first half has chosen among flows. The second learns nothing more from the rows, so it cannot overfit them.
+  if (part.first_step > 0) return HUGE_VAL;
+  // Jumps, an image's fine detail and a table's rare categories go on improving after this error has levelled off.
+  if (task.examples.jumps || images) return 0.02;
+  const double noise = 0.4 / std::sqrt(rows * task.network.dimension);
+  return task.table ? std::max(noise, 0.005) : noise;
+}
 
 class Run {
  public:
@@ -47,14 +58,7 @@ class Run {
     const std::size_t rows =
         images_ ? 3 * plan.recipe.batch : std::clamp<std::size_t>(8 * plan.recipe.batch, 2048, 8192);
     held_out_error_.emplace(instantaneous, plan.held_out, rows, plan.recipe.engine, plan.recipe.seed, team, ranks_);
-    // A mean flow's jumps go on improving after its instantaneous error has levelled off.
-    slack_ = part.task.examples.jumps ? 0.02 : 0.4 / std::sqrt(rows * plan.task.network.dimension);
-    // A table's rare categories go on improving too, and weigh little in its error.
-    if (plan.task.table) slack_ = std::max(slack_, 0.005);
-    // So does an image's fine detail.
-    if (images_) slack_ = 0.02;
-    // The first part has chosen among flows. The second learns nothing more from the rows, so it cannot overfit them.
-    if (part.first_step > 0) slack_ = HUGE_VAL;
+    slack_ = slack_for(part, images_, rows);
   }
 
   void finish() {
@@ -81,7 +85,7 @@ class Run {
     bool stopping, checkpoint_due, preview_due;
   };
 
-  [[nodiscard]] std::size_t end() const { return history_.steps / part_.divisor; }
+  [[nodiscard]] std::size_t end() const { return part_.is_first_half ? history_.steps / 2 : history_.steps; }
 
   /// Ranks must act alike, so all go by rank 0's clock, and all stop if any is asked to.
   [[nodiscard]] Pulse take_pulse() const {
@@ -99,6 +103,7 @@ class Run {
   /// Keeps the step count in line with the speed so far, and settles it before the learning rate would start to fall.
   void pace(double now) {
     const std::size_t done = history_.done;
+    const std::size_t parts = part_.is_first_half ? 2 : 1;
     // Speed is measured from a point past the set-up and the densest reviews.
     const double share = *budget_ > started_ ? (now - started_) / (*budget_ - started_) : 1;
     if (paced_from_step_ == 0 || share < 0.05) {
@@ -106,10 +111,10 @@ class Run {
       paced_from_time_ = now;
     } else if (done > paced_from_step_) {
       const double per_step = (now - paced_from_time_) / (done - paced_from_step_);
-      history_.steps = part_.divisor * (done + static_cast<std::size_t>(std::max(0.0, *budget_ - now) / per_step));
+      history_.steps = parts * (done + static_cast<std::size_t>(std::max(0.0, *budget_ - now) / per_step));
     }
     // Every step so far was taken at the level rate, which a run of the settled length must also have given it.
-    history_.steps = std::max(history_.steps, part_.divisor * static_cast<std::size_t>(std::ceil(done / kLevelShare)));
+    history_.steps = std::max(history_.steps, parts * static_cast<std::size_t>(std::ceil(done / kLevelShare)));
     if (share > 0.8 * kLevelShare && done > paced_from_step_) budget_.reset();
   }
 
@@ -178,7 +183,6 @@ class Run {
   TrainingStep step_;
   bool images_ = step_.pool().is_batch();
   std::optional<FixedBatchError> held_out_error_;
-  /// Later weights win unless their held-out error is higher by this share, the noise of the comparison.
   double slack_ = 0;
   std::optional<double> budget_;
   double started_ = from_first_rank(ranks_, plan_.clock.seconds());
@@ -205,7 +209,7 @@ double trial_seconds(const RunPlan& plan, const Task& task, OptimizerState state
 
 /// The first half of a run's steps, with its share of any budget.
 RunPart first_half(const RunPlan& plan, const Task& first, const Task& second, const RunState& state, Team& team) {
-  RunPart half{first, {}, 2};
+  RunPart half{first, {}, true};
   if (!plan.budget) return half;
   const double ratio =
       trial_seconds(plan, second, state.optimizer, team) / trial_seconds(plan, first, state.optimizer, team);
@@ -214,45 +218,38 @@ RunPart first_half(const RunPlan& plan, const Task& first, const Task& second, c
   return half;
 }
 
-/// Jumps regressed on pairs are blurred, but near enough for a critic to sharpen them.
-void learn_pairs_then_distribution(const RunPlan& plan, RunState& state, Team& team, const Monitor& monitor) {
-  Task pairs = plan.task;
-  pairs.network.has_critic = false;
-  Task distribution = plan.task;
-  distribution.examples.whole_jumps = 1;
+/// The second half starts from the first one's best weights, and they are its teacher if it has no other.
+void learn_in_halves(const RunPlan& plan, const Task& first, Task second, RunState& state, Team& team,
+                     const Monitor& monitor) {
+  const bool self_taught = !second.teacher;
   if (state.history.done <= state.history.steps / 2) {
-    Run(plan, first_half(plan, pairs, distribution, state, team), state, team, monitor).finish();
+    if (self_taught) second.teacher = Teacher{first.network, state.best};
+    Run(plan, first_half(plan, first, second, state, team), state, team, monitor).finish();
     state.optimizer = OptimizerState(state.best);
   }
-  Run(plan, {.task = distribution, .first_step = state.history.steps / 2}, state, team, monitor).finish();
-}
-
-/// Jumps that share a network with the flow's noisy target stay blurred, so the two are learnt in turn.
-void learn_flow_then_jumps(const RunPlan& plan, RunState& state, Team& team, const Monitor& monitor) {
-  Task flow = plan.task;
-  flow.examples.jumps = false;
-  RunPart jumps{plan.task, {}};
-  jumps.task.teacher = Teacher{plan.task.network, state.best};
-  if (state.teacher.empty()) {
-    Run(plan, first_half(plan, flow, jumps.task, state, team), state, team, monitor).finish();
-    state.teacher = state.best;
-    state.optimizer = OptimizerState(state.best);
+  if (self_taught) {
+    if (state.teacher.empty()) state.teacher = state.best;
+    second.teacher = Teacher{first.network, state.teacher};
   }
-  jumps.task.teacher = Teacher{plan.task.network, state.teacher};
-  jumps.first_step = state.history.steps / 2;
-  Run(plan, jumps, state, team, monitor).finish();
+  Run(plan, {.task = second, .first_step = state.history.steps / 2}, state, team, monitor).finish();
 }
 
 }  // namespace
 
 void run_training(const RunPlan& plan, RunState& state, Team& team, const Monitor& monitor) {
-  const Task& task = plan.task;
-  if (task.network.has_critic) return learn_pairs_then_distribution(plan, state, team, monitor);
-  const bool for_points = task.network.kind == Network::mlp || task.network.kind == Network::resmlp;
-  if (task.examples.jumps && !task.teacher && for_points) {
-    return learn_flow_then_jumps(plan, state, team, monitor);
+  Task first = plan.task;
+  Task second = plan.task;
+  if (first.network.has_critic) {
+    // Jumps regressed on pairs are blurred, but near enough for a critic to sharpen them.
+    first.network.has_critic = false;
+    second.examples.whole_jumps = 1;
+  } else if (first.examples.jumps && !first.teacher && !is_for_images(first.network.kind)) {
+    // Jumps that share a network with the flow's noisy target stay blurred, so the two are learnt in turn.
+    first.examples.jumps = false;
+  } else {
+    return Run(plan, {plan.task, plan.budget}, state, team, monitor).finish();
   }
-  Run(plan, {task, plan.budget}, state, team, monitor).finish();
+  learn_in_halves(plan, first, second, state, team, monitor);
 }
 
 }  // namespace rectiflow
