@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace rectiflow {
 
@@ -31,17 +32,29 @@ void VelocityField::jvp(const FieldPoints& at, Rows<const double> direction, Row
   this->velocity(at, velocity);
 }
 
-void VelocityField::divergence(const FieldPoints& at, Rows<double> velocity, std::span<double> divergence) {
-  Matrix axis(at.x.rows(), at.x.cols());
-  Matrix column(at.x.rows(), at.x.cols());
-  std::fill(divergence.begin(), divergence.end(), 0.0);
-  for (std::size_t j = 0; j < axis.cols(); ++j) {
-    for (std::size_t i = 0; i < axis.rows(); ++i) axis(i, j) = 1;
-    jvp(at, axis, velocity, column);
-    for (std::size_t i = 0; i < axis.rows(); ++i) {
-      divergence[i] += column(i, j);
-      axis(i, j) = 0;
+void VelocityField::probe(const FieldPoints& at, const ProbeDirections& directions, Rows<double> velocity,
+                          Rows<double> forms) {
+  Dense<float> drawn(at.x.rows(), at.x.cols());
+  Matrix product(at.x.rows(), at.x.cols());
+  for (std::size_t k = 0; k < forms.cols(); ++k) {
+    directions(k, 0, drawn);
+    const Matrix direction(drawn.view());
+    jvp(at, direction, velocity, product);
+    for (std::size_t i = 0; i < forms.rows(); ++i) {
+      forms(i, k) = std::inner_product(direction.row(i).begin(), direction.row(i).end(), product.row(i).begin(), 0.0);
     }
+  }
+}
+
+void VelocityField::divergence(const FieldPoints& at, Rows<double> velocity, std::span<double> divergence) {
+  const auto axes = [](std::size_t axis, std::size_t /*first*/, Rows<float> directions) {
+    std::fill_n(directions.data(), directions.size(), 0);
+    for (std::size_t i = 0; i < directions.rows(); ++i) directions(i, axis) = 1;
+  };
+  Matrix diagonal(at.x.rows(), at.x.cols());
+  probe(at, axes, velocity, diagonal);
+  for (std::size_t i = 0; i < diagonal.rows(); ++i) {
+    divergence[i] = std::accumulate(diagonal.row(i).begin(), diagonal.row(i).end(), 0.0);
   }
 }
 

@@ -13,13 +13,19 @@ namespace {
 /// A GPU takes as many rows at a time as this many threads would.
 constexpr std::size_t kLanesOfAGpu = 32;
 
-std::size_t rows_per_chunk(const Model& model, std::size_t rows, std::size_t lanes) {
+/// Hutchinson's own error is far above what a solver leaves at this tolerance.
+constexpr double kToleranceOfEstimates = 1e-4;
+
+std::size_t rows_per_chunk(const Model& model, const Route& route, std::size_t lanes) {
+  const std::size_t rows = route.rows;
   if (model.schema.image) {
     const std::size_t per_lane = std::clamp<std::size_t>(std::bit_floor(16384 / model.schema.image->pixels()), 2, 64);
     return std::clamp<std::size_t>(rows, 1, per_lane * lanes);
   }
-  const std::size_t tiles = std::clamp<std::size_t>(256 / model.schema.points.dimension(), 1, 16);
-  return std::clamp<std::size_t>(rows, 1, 256 * tiles * lanes);
+  const std::size_t dimension = model.schema.points.dimension();
+  // A log-density holds some twenty copies of its rows.
+  const std::size_t tile = route.with_density && dimension > 1024 ? 64 : 256;
+  return std::clamp<std::size_t>(rows, 1, tile * std::clamp<std::size_t>(256 / dimension, 1, 16) * lanes);
 }
 
 }  // namespace
@@ -30,7 +36,7 @@ Mover::Mover(const Model& model, const SampleOptions& options, Route route, Moni
       monitor_(std::move(monitor)),
       dynamics_(model, options.schedule, options.guidance),
       team_(options.threads.value_or(0)),
-      chunk_rows_(rows_per_chunk(model, route_.rows, options.device == Device::cuda ? kLanesOfAGpu : team_.size())) {
+      chunk_rows_(rows_per_chunk(model, route_, options.device == Device::cuda ? kLanesOfAGpu : team_.size())) {
   text::check_ranges(sample_options(), options);
   choose_solver(options);
   engine_ = choose_engine(options.device, options.precision, route_.with_density || solve_.method == Method::dopri5);
@@ -64,7 +70,9 @@ void Mover::choose_solver(const SampleOptions& options) {
   if (!options.steps && !stochastic) {
     solve_.steps = jumps_ ? 1 : std::max(schema.image ? kImageSteps : solve_.steps, 8 * schema.legs());
   }
-  if (schema.image && !options.tolerance) solve_.relative_tolerance = solve_.absolute_tolerance = kImageTolerance;
+  if (!options.tolerance && (schema.image || (route_.with_density && !exact_trace()))) {
+    solve_.relative_tolerance = solve_.absolute_tolerance = schema.image ? kImageTolerance : kToleranceOfEstimates;
+  }
   if (schema.image && !options.probes) trace_.probes = kImageProbes;
   if (!options.grid && dynamics_.steep() && !jumps_ && solve_.method != Method::dopri5)
     solve_.spacing = Spacing::cosine;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <numeric>
@@ -10,47 +11,16 @@
 namespace rectiflow {
 namespace {
 
-/// Rate k is e' (dv/dx) e for the row's k-th vector e of random signs, whose expectation is the divergence.
-class ProbedTrace {
- public:
-  ProbedTrace(VelocityField& field, std::size_t rows, const SolveOptions& options)
-      : field_(&field),
-        random_(options.seed, "probes"),
-        first_row_(options.first_row),
-        signs_(rows, field.dimension()),
-        product_(rows, field.dimension()) {}
-
-  void operator()(const FieldPoints& at, Rows<double> velocity, Rows<double> rates) {
-    const Rows<double> signs = signs_.slice(0, at.x.rows());
-    const Rows<double> product = product_.slice(0, at.x.rows());
-    for (std::size_t probe = 0; probe < rates.cols(); ++probe) {
-      const RandomStream stream = random_.fork(probe);
-      for (std::size_t i = 0; i < signs.rows(); ++i) {
-        draw_signs(stream, first_row_ + (at.origin.empty() ? i : at.origin[i]), signs.row(i));
-      }
-      field_->jvp(at, signs, velocity, product);
-      for (std::size_t i = 0; i < signs.rows(); ++i) {
-        rates(i, probe) = std::inner_product(signs.row(i).begin(), signs.row(i).end(), product.row(i).begin(), 0.0);
-      }
+void draw_signs(RandomStream stream, std::size_t row, std::span<float> signs) {
+  constexpr std::size_t kWordBits = 64;
+  for (std::size_t first = 0; first < signs.size(); first += kWordBits) {
+    std::uint64_t word = stream.bits(row * signs.size() + first);
+    for (float& sign : signs.subspan(first, std::min(kWordBits, signs.size() - first))) {
+      sign = static_cast<float>(1 - 2 * static_cast<int>(word & 1));
+      word >>= 1;
     }
   }
-
- private:
-  static void draw_signs(const RandomStream& stream, std::size_t row, std::span<double> signs) {
-    constexpr std::size_t kWordBits = 64;
-    std::uint64_t word = 0;
-    for (std::size_t j = 0; j < signs.size(); ++j, word >>= 1) {
-      if (j % kWordBits == 0) word = stream.bits(row * signs.size() + j);
-      signs[j] = 1 - 2 * static_cast<double>(word & 1);
-    }
-  }
-
-  VelocityField* field_;
-  RandomStream random_;
-  std::size_t first_row_;
-  Matrix signs_;
-  Matrix product_;
-};
+}
 
 }  // namespace
 
@@ -62,10 +32,18 @@ DensityChange solve_with_density(VelocityField& field, Rows<double> x, const Sol
          trace.probes, kMostProbes);
   }
   const bool exact = trace.trace == Trace::automatic ? x.cols() <= kMostExactDimensions : trace.trace == Trace::exact;
-  const auto exact_trace = [&](const FieldPoints& at, Rows<double> velocity, Rows<double> rates) {
-    field.divergence(at, velocity, rates.flat());
+  const RandomStream random(options.seed, "probes");
+  const auto integrand = [&](const FieldPoints& at, Rows<double> velocity, Rows<double> rates) {
+    if (exact) return field.divergence(at, velocity, rates.flat());
+    // For a vector e of random signs, the expectation of e' (dv/dx) e is the divergence.
+    const auto signs = [&](std::size_t probe, std::size_t first, Rows<float> directions) {
+      const RandomStream stream = random.fork(probe);
+      for (std::size_t i = 0, point = first; i < directions.rows(); ++i, ++point) {
+        draw_signs(stream, options.first_row + (at.origin.empty() ? point : at.origin[point]), directions.row(i));
+      }
+    };
+    field.probe(at, signs, velocity, rates);
   };
-  const Integrand integrand = exact ? Integrand(exact_trace) : ProbedTrace(field, x.rows(), options);
   Matrix integrals(x.rows(), exact ? 1 : trace.probes);
   DensityChange result{.exact = exact, .counts = solve_with_integrals(field, integrand, x, integrals, options)};
 

@@ -73,6 +73,30 @@ TEST(TrainedFlow, HasADensityThatIntegratesToOneAndIsNearTheTruth) {
   EXPECT_NEAR(gap, 0, 0.03);
 }
 
+TEST(TrainedFlow, ProbesInGroupsAgreeWithDifferencesOfItsVelocity) {
+  constexpr std::size_t kDimension = 37;
+  const Flow flow =
+      fit(make_data(normal_matrix(500, kDimension, 1)), quick({.steps = 40, .predict = Prediction::data}));
+  Mover mover(flow.model(), {.threads = 3, .precision = Precision::f32}, {.rows = 8});
+  const Matrix x = normal_matrix(11, kDimension, 2);
+  const std::vector<double> t(x.rows(), 0.6);
+  Matrix velocity = x;
+  std::vector<double> divergence(x.rows());
+  mover.field().divergence({x, t}, velocity, divergence);
+
+  constexpr double kStep = 1e-2;
+  std::vector<double> expected(x.rows());
+  for (std::size_t j = 0; j < kDimension; ++j) {
+    for (const double step : {kStep, -kStep}) {
+      Matrix moved = x;
+      for (std::size_t i = 0; i < x.rows(); ++i) moved(i, j) += step;
+      mover.field().velocity({moved, t}, velocity);
+      for (std::size_t i = 0; i < x.rows(); ++i) expected[i] += velocity(i, j) / (2 * step);
+    }
+  }
+  EXPECT_THAT(divergence, ::testing::Pointwise(::testing::DoubleNear(0.02), expected));
+}
+
 TEST(Training, LearnsTheDataWithEveryScheduleTimeSamplingAndTarget) {
   for (const FitOptions& options :
        {FitOptions{.path = {.schedule = Schedule::cosine()}, .time_sampling = TimeSampling::u_shaped},
