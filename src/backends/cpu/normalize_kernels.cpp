@@ -40,26 +40,50 @@ HWY_INLINE Normalizer normalizer_from(const Mean& mean) {
 HWY_INLINE Real apply(const Normalizer& by, Real x) { return multiply_add(by.scale, x, by.shift); }
 HWY_INLINE Real apply(const Normalizer& by, Real x, Real v) { return multiply_add(by.pull, x, apply(by, v)); }
 
+/// Lane i is the sum of the lanes of `lines[i]`. Each sum is taken in the same order, wherever its line lies.
+template <std::size_t kCount = kLanes>
+HWY_INLINE Real totals_of(const Real* lines) {
+#if HWY_TARGET != HWY_SCALAR
+  if constexpr (kCount > 1) {
+    const Real low = totals_of<kCount / 2>(lines);
+    const Real high = totals_of<kCount / 2>(lines + kCount / 2);
+    return hn::ConcatEven(FloatTag(), high, low) + hn::ConcatOdd(FloatTag(), high, low);
+  }
+#endif
+  return *lines;
+}
+
+/// Lines go in groups of one for each lane, so that a group shares its additions across lanes, its root and its
+/// division.
 template <bool kCentred>
 [[gnu::flatten]] void normalize_lines(Tiles in, const Tile& out) {
   const std::size_t cols = out.cols;
+  const std::size_t rows = out.rows;
   const Real per_column = real(1.0 / cols);
-  // Lines go in groups, statistics first, so that the long latency of each one's scale overlaps with its neighbours'.
-  constexpr std::size_t kGroup = 8;
   const auto pass = [=](auto* to, auto*... from) HWY_ATTR {
-    for (std::size_t first = 0; first < out.rows; first += kGroup) {
-      const std::size_t count = std::min(kGroup, out.rows - first);
-      Normalizer by[kGroup];
-      for (std::size_t line = 0, at = first * cols; line < count; ++line, at += cols) {
+    constexpr std::size_t kMoments = 2 * sizeof...(from);
+    const auto needed = [](std::size_t k) { return k < kMoments && (kCentred || k % 2 == 1); };
+    for (std::size_t first = 0; first < rows; first += kLanes) {
+      const std::size_t count = std::min(kLanes, rows - first);
+      Real moments[4][kLanes];
+      for (std::size_t line = 0, at = first * cols; line < kLanes; ++line, at += cols) {
         Real sums[4] = {real(0), real(0), real(0), real(0)};
-        for_each_vector(cols,
+        for_each_vector(line < count ? cols : 0,
                         [&](std::size_t j, auto run) HWY_ATTR { add_moments(sums, load(run, from + at + j)...); });
-        by[line] = normalizer_from<sizeof...(from) == 2>([&](std::size_t k) HWY_ATTR {
-          return kCentred || k % 2 == 1 ? hn::SumOfLanes(FloatTag(), sums[k]) * per_column : real(0);
-        });
+        for (std::size_t k = 0; k < 4; ++k) {
+          if (needed(k)) moments[k][line] = sums[k];
+        }
       }
+      const Normalizer all = normalizer_from<kMoments == 4>(
+          [&](std::size_t k) HWY_ATTR { return needed(k) ? totals_of(moments[k]) * per_column : real(0); });
+      float scale[kLanes], shift[kLanes], pull[kLanes];
+      store(Whole{}, all.scale, scale);
+      store(Whole{}, all.shift, shift);
+      store(Whole{}, all.pull, pull);
       for (std::size_t line = 0, at = first * cols; line < count; ++line, at += cols) {
-        for_each_vector(cols, [&, own = by[line]](std::size_t j, auto run)
+        const Normalizer own(broadcast(scale + line), kCentred ? broadcast(shift + line) : real(0),
+                             broadcast(pull + line));
+        for_each_vector(cols, [&](std::size_t j, auto run)
                                   HWY_ATTR { store(run, apply(own, load(run, from + at + j)...), to + at + j); });
       }
     }

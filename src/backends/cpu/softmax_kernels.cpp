@@ -1,5 +1,9 @@
 #include "backends/cpu/kernels.hpp"
 
+#include <algorithm>
+
+#include "core/aligned.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/softmax_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -10,32 +14,44 @@ HWY_BEFORE_NAMESPACE();
 namespace rectiflow::HWY_NAMESPACE {
 namespace {
 
-template <class From, class To>
-HWY_INLINE void softmax_group(const From* x, To* to, std::size_t count) {
-  // Lanes past the end of a short run repeat the first value.
-  const Real first = broadcast(x);
-  Real rise = real(0);
-  for_each_vector(count,
-                  [&](std::size_t j, auto run) HWY_ATTR { rise = hn::Max(rise, run.keep(load(run, x + j) - first)); });
-  const Real top = first + hn::MaxOfLanes(FloatTag(), rise);
-  const auto power = [=](std::size_t j, auto run) HWY_ATTR { return run.keep(exp(load(run, x + j) - top)); };
+/// In place, on `count` vectors.
+HWY_INLINE void softmax_down(float* x, std::size_t count) {
+  const float* const end = x + count * kLanes;
+  Real top = load(Whole{}, x);
+  for (const float* at = x; at != end; at += kLanes) top = hn::Max(top, load(Whole{}, at));
   Real total = real(0);
-  for_each_vector(count, [&](std::size_t j, auto run) HWY_ATTR { total = total + power(j, run); });
-  const Real scale = real(1) / hn::SumOfLanes(FloatTag(), total);
-  for_each_vector(count, [=](std::size_t j, auto run) HWY_ATTR { store(run, scale * power(j, run), to + j); });
+  for (float* at = x; at != end; at += kLanes) {
+    const Real power = exp(load(Whole{}, at) - top);
+    store(Whole{}, power, at);
+    total += power;
+  }
+  const Real scale = real(1) / total;
+  for (float* at = x; at != end; at += kLanes) store(Whole{}, scale * load(Whole{}, at), at);
 }
 
+/// Most groups are narrower than a vector, so a block of rows is turned to give each row a lane.
 void softmax_kernel(const graph::Softmax& op, const cpu::Tile& in, const cpu::Tile& out) {
-  with_types(
-      [&](auto* x, auto* to) HWY_ATTR {
-        // Rows are the inner loop, so that branches repeat and one row's latency overlaps with the next's.
-        for (const std::size_t count : op.groups) {
-          for (std::size_t at = 0; at < out.size(); at += out.cols) softmax_group(x + at, to + at, count);
-          x += count;
-          to += count;
-        }
-      },
-      in, out);
+  const std::size_t cols = out.cols;
+  thread_local AlignedVector<float> scratch;
+  scratch.resize(std::max(scratch.size(), 2 * kLanes * cols));
+  const cpu::Tile block{reinterpret_cast<std::byte*>(scratch.data()), 1};
+  float* const rows = block.floats();
+  float* const turned = rows + kLanes * cols;
+  for (std::size_t first = 0; first < out.rows; first += kLanes) {
+    const std::size_t count = std::min(kLanes, out.rows - first);
+    cpu::copy_columns(in.from(first), 0, block, 0, count * cols);
+    for (std::size_t j = 0; j < cols; ++j) {
+      for (std::size_t i = 0; i < kLanes; ++i) turned[j * kLanes + i] = rows[i * cols + j];
+    }
+    for (std::size_t g = 0, j = 0; g < op.groups.size(); j += op.groups[g++])
+      softmax_down(turned + j * kLanes, op.groups[g]);
+    for (std::size_t j = 0; j < cols; ++j) {
+      for (std::size_t i = 0; i < kLanes; ++i) rows[i * cols + j] = turned[j * kLanes + i];
+    }
+    cpu::Tile results = out.from(first);
+    results.rows = 1;
+    cpu::copy_columns(block, 0, results, 0, count * cols);
+  }
 }
 
 }  // namespace
