@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <limits>
 #include <numbers>
 #include <numeric>
@@ -57,12 +58,14 @@ double median_distance(MatrixView first, MatrixView second) {
     const std::size_t count = std::min(set.rows(), kRowsPerSet);
     for (std::size_t i = 0; i < count; ++i) set.read(i * set.rows() / count, sample.slice(filled++, 1));
   }
-  sample = frame.place<double>(sample);
+  const Dense<float> points = frame.place<float>(sample);
+  Panels panels;
+  panels.assign(points);
+  Dense<float> all(points.rows(), panels.size() * kPanelWidth);
+  squared_distances(points, panels, all);
   std::vector<double> squares;
-  for (std::size_t i = 0; i < sample.rows(); ++i) {
-    for (std::size_t j = 0; j < i; ++j) {
-      if (const double square = squared_distance(sample.row(i), sample.row(j)); square > 0) squares.push_back(square);
-    }
+  for (std::size_t i = 0; i < all.rows(); ++i) {
+    std::copy_if(&all(i, 0), &all(i, i), std::back_inserter(squares), [](float square) { return square > 0; });
   }
   if (squares.empty()) return 1;
   const auto middle = squares.begin() + std::ssize(squares) / 2;

@@ -41,7 +41,8 @@ struct StatisticsTable {
   MatrixBuffer<float> narrow_storage;
   MatrixBuffer<double> wide_storage;
   /// The last statistics again, free of rounding to f32.
-  Matrix products;
+  Rows<double> products;
+  MatrixBuffer<double> product_storage;
   /// The largest norm of each end within each tile.
   std::vector<std::array<float, 2>> reach;
   double largest_square = 0;
