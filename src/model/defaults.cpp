@@ -68,6 +68,15 @@ void settle_run(Model& model, double flops) {
   settle(options.weight_decay, 0.01);
 }
 
+/// After a few hundred passes, and a few more for more rows, a network has little left to learn but the rows
+/// themselves.
+double flops_before_memorising(const Model& model, std::size_t rows) {
+  return (300 + rows / 38.0) * rows * flops_per_row(model);
+}
+
+/// Puts off memorising where rows are few.
+double weight_decay_for(std::size_t rows) { return std::clamp(2 * std::pow(400.0 / rows, 1.25), 0.01, 2.0); }
+
 void settle_table_options(Model& model, std::size_t rows) {
   FitOptions& options = model.options;
   const TableSpace space(*model.table);
@@ -80,12 +89,8 @@ void settle_table_options(Model& model, std::size_t rows) {
   settle(options.depth, 5);
   if (options.network == Network::resmlp) settle(options.frequency, 0.5);
   settle(options.time_sampling, TimeSampling::uniform);
-  settle(options.weight_decay, std::clamp(2 * std::pow(400.0 / rows, 1.25), 0.01, 2.0));
-  // After a few hundred passes, and a few more for more rows, a network has little left to learn but the rows
-  // themselves.
-  const double useful = (300 + rows / 38.0) * rows * flops_per_row(model);
-  const double flops = options.budget ? most : std::min(useful, most);
-  settle_run(model, flops);
+  settle(options.weight_decay, weight_decay_for(rows));
+  settle_run(model, options.budget ? most : std::min(flops_before_memorising(model, rows), most));
 }
 
 void settle_image_options(Model& model, std::size_t rows) {
@@ -140,9 +145,10 @@ void settle_options(Model& model, std::size_t rows) {
   if (is_for_images(*options.network)) return settle_image_options(model, rows);
   const std::size_t dimension = model.schema.points.dimension();
   const double numbers = static_cast<double>(rows) * dimension;
-  // The work that the data can put to use: past this, a network has little left to learn but the rows themselves.
-  const double useful = std::clamp(1.1e7 * numbers, 1e11, 2e13) * (options.objective == Objective::meanflow ? 4 : 1) *
-                        (options.coupling == Coupling::ot ? 0.6 : 1);
+  constexpr double kLeastFlops = 1e11;
+  const double effort =
+      (options.objective == Objective::meanflow ? 4 : 1) * (options.coupling == Coupling::ot ? 0.6 : 1);
+  const double useful = effort * std::clamp(1.1e7 * numbers, kLeastFlops, 2e13);
   const double flops = options.budget ? flops_within(options) : useful;
 
   // Few dimensions gain more from many rows than from a wide network. Twice the width takes some thirty times the work.
@@ -156,7 +162,9 @@ void settle_options(Model& model, std::size_t rows) {
     settle(options.frequency, std::clamp(0.04 * std::pow(rows, 0.5 / std::max<std::size_t>(dimension, 2)), 0.1, 2.0));
   }
   settle(options.time_sampling, TimeSampling::uniform);
-  settle_run(model, flops);
+  if (dimension > 8) settle(options.weight_decay, weight_decay_for(rows));
+  const double most = effort * std::max(flops_before_memorising(model, rows), kLeastFlops);
+  settle_run(model, options.budget ? flops : std::min(flops, most));
 }
 
 void settle_retraining_options(Model& model, const Model& teacher) {
