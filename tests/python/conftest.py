@@ -1,4 +1,5 @@
 import importlib.util
+import signal
 import sys
 from pathlib import Path
 
@@ -12,6 +13,9 @@ ROOT, rng, run = command_line.ROOT, command_line.rng, command_line.run
 
 PACKAGE_PATH = command_line.PROGRAM.parent / "python"
 sys.path.insert(0, str(PACKAGE_PATH))
+
+# A shell starts its background jobs with Ctrl-C ignored, and the tests that send one would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 TINY = {"steps": 30, "width": 16, "depth": 2, "batch": 64}
 
