@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-BUILD = Path(os.environ.get("RECTIFLOW_BUILD", Path(__file__).parent.parent / "build"))
+BUILD = Path(os.environ.get("RECTIFLOW_BUILD", Path(__file__).parent.parent / "build")).resolve()
 REPEATS = 5
 
 

@@ -1,23 +1,29 @@
 """Every command, as a whole process, on shapes that no other benchmark uses, and again at ten times the size.
 
+The larger job is also timed as a call from C++ and from Python, with its inputs in memory.
 The floor is the time to start the program, plus its matrix products at the machine's peak, plus one pass over its
 files at the speed of a copy in memory. Where the products are not counted, the floor has only the other two.
 Arguments pick cases by the start of their names.
 """
 
+import json
 import os
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from harness import BUILD, duration, peak_flops, print_table, process_cost, rectiflow, seconds_per_call
+from harness import BUILD, duration, library_timing, peak_flops, print_table, process_cost, rectiflow, seconds_per_call
 
-PROGRAM = (BUILD / "rectiflow").resolve()
+PROGRAM = BUILD / "rectiflow"
+PYTHON_CALL = Path(__file__).resolve().with_name("sweep_call.py")
 GROWTH = 10
 BATCH = 333
 SOLVER = "--solver midpoint --steps 3"
@@ -50,6 +56,19 @@ class Job:
     words: str
     bf16_flops: float = 0
     f32_flops: float = 0
+
+    def call_seconds(self, threads: int | None) -> tuple[float, float]:
+        """From C++ and from Python."""
+        command, *words = self.words.split()
+        files = list(takewhile(lambda word: not word.startswith("-"), words))
+        flags = words[len(files) :] + (["--threads", str(threads)] if threads else [])
+        options = {name.lstrip("-"): value for name, value in zip(flags[::2], flags[1::2], strict=True) if name != "-o"}
+        files += [options.pop("at")] if "at" in options else []
+        Path("job.json").write_text(json.dumps({"command": command, "files": files, "options": options}))
+        python = subprocess.check_output(
+            [sys.executable, PYTHON_CALL], env=os.environ | {"RECTIFLOW_BUILD": str(BUILD)}
+        )
+        return library_timing("sweep", "call", 1)["seconds"], float(python)
 
 
 KERNELS = ("train", "sample", "logprob", "field", "couple")
@@ -138,30 +157,30 @@ class Machine:
         return self.start + (job.bf16_flops / best + job.f32_flops / f32) / share + files / self.bandwidth
 
 
-def measure(case: Case, scale: int, machine: Machine) -> Iterator[tuple[str, float, float, float]]:
-    """Each command with its seconds, megabytes and floor."""
-    settings = [f"{name}={value}" for name, value in case.environment.items()]
+def measure(case: Case, scale: int, machine: Machine) -> Iterator[tuple[str, float, float, float, tuple[float, ...]]]:
+    """Each command with its seconds, megabytes and floor, and at the larger size the seconds of its calls."""
     threads = ["--threads", case.threads] if case.threads else []
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+    with tempfile.TemporaryDirectory() as folder, chdir(folder), patch.dict(os.environ, case.environment):
         for job in jobs(case, scale):
             words = job.words.split()
             if not case.commands or words[0] in case.commands:
-                yield words[0], *process_cost("env", *settings, PROGRAM, *words, *threads), machine.floor(job, case)
+                cost = process_cost(PROGRAM, *words, *threads)
+                yield words[0], *cost, machine.floor(job, case), job.call_seconds(case.threads) if scale > 1 else ()
 
 
 def results(cases: list[Case]) -> Iterator[list[object]]:
     machine = Machine()
     for case in cases:
         small, large = (list(measure(case, scale, machine)) for scale in (1, GROWTH))
-        for (command, before, held, _), (_, seconds, megabytes, floor) in zip(small, large, strict=True):
-            cells = [duration(seconds), f"{seconds / floor:.1f}x", f"{megabytes:.0f} MB"]
+        for (command, before, held, *_), (_, seconds, megabytes, floor, calls) in zip(small, large, strict=True):
+            cells = [duration(seconds), f"{seconds / floor:.1f}x", *map(duration, calls), f"{megabytes:.0f} MB"]
             growth = f"{seconds / before:.1f}x, {megabytes / held:.1f}x"
             yield [case.name, f"{GROWTH * case.rows:,}", command, *cells, growth]
 
 
 def main() -> None:
     cases = [case for case in CASES if case.name.startswith(tuple(sys.argv[1:]) or "")]
-    header = ["Case", "Rows", "Command", "Time", "Over its floor", "Peak memory", "Growth of time and memory"]
+    header = ["Case", "Rows", "Command", "Time", "Over its floor", "C++", "Python", "Memory", "Growth of time, memory"]
     print_table(header, results(cases))
 
 
