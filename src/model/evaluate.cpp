@@ -17,21 +17,14 @@ namespace {
 
 constexpr std::size_t kComparedRows = 2000;
 
-Matrix side_by_side(Rows<const double> points, Rows<const float> conditions) {
+template <class T>
+Matrix side_by_side(Rows<const T> points, Rows<const float> conditions) {
   Matrix joined(points.rows(), points.cols() + conditions.cols());
   for (std::size_t i = 0; i < joined.rows(); ++i) {
     std::copy_n(conditions.row(i).data(), conditions.cols(),
                 std::copy_n(points.row(i).data(), points.cols(), joined.row(i).data()));
   }
   return joined;
-}
-
-double median_of(std::span<const Neighbour> neighbours) {
-  std::vector<double> distances;
-  distances.reserve(neighbours.size());
-  for (const Neighbour& neighbour : neighbours) distances.push_back(neighbour.distance);
-  std::sort(distances.begin(), distances.end());
-  return distances[distances.size() / 2];
 }
 
 double mean_squared_gap(const Matrix& a, const Matrix& b) {
@@ -135,10 +128,11 @@ class Evaluator {
   }
 
   [[nodiscard]] double sliced(Rows<const double> points) const {
-    return sliced_wasserstein(side_by_side(points, twin_.conditions), joint_real(),
-                              {.seed = options_.seed, .threads = threads_});
+    return sliced_wasserstein(beside_conditions(points), joint_real_, {.seed = options_.seed, .threads = threads_});
   }
-  [[nodiscard]] Matrix joint_real() const { return side_by_side(Matrix(real_.points.view()), real_.conditions); }
+  [[nodiscard]] Matrix beside_conditions(Rows<const double> points) const {
+    return side_by_side(points, twin_.conditions.view());
+  }
   [[nodiscard]] Matrix decoded(Rows<const double> points) const {
     Matrix values(points.rows(), model_.schema.points.columns());
     model_.schema.points.decode(points, values);
@@ -151,11 +145,10 @@ class Evaluator {
       result_.figures.push_back({name, distance(samples_), distance(twin), meaning});
     };
     add("sliced_wasserstein", "in standardised units", [&](const Matrix& x) { return sliced(x); });
-    const Matrix real = joint_real();
     const std::size_t half = std::min<std::size_t>(count_ / 2, 256);
-    const double bandwidth = median_distance(real.slice(0, half), real.slice(half, half)) / 2;
+    const double bandwidth = median_distance(joint_real_.slice(0, half), joint_real_.slice(half, half)) / 2;
     add("mmd", "squared, unbiased, with a Gaussian kernel",
-        [&](const Matrix& x) { return squared_mmd(side_by_side(x, twin_.conditions), real, bandwidth, threads_); });
+        [&](const Matrix& x) { return squared_mmd(beside_conditions(x), joint_real_, bandwidth, threads_); });
     const Matrix real_values = decoded(Matrix(real_.points.view()));
     for (const int power : {1, 2}) {
       add(power == 1 ? "w1" : "w2", "exact, in the data's units", [&](const Matrix& x) {
@@ -171,10 +164,10 @@ class Evaluator {
         shuffled_part(rows_.unseen, 0, rows_to_judge(model_, kComparedRows), options_.seed).points;
     Matrix queries(count_ + unseen.rows(), samples_.cols());
     std::copy_n(unseen.data(), unseen.size(), std::copy_n(samples_.data(), samples_.size(), queries.data()));
-    const std::vector<Neighbour> found = nearest_rows(queries, rows_.training.points, threads_);
+    const Dense<Neighbour> found(queries.rows(), 1, nearest_rows(queries, rows_.training.points, threads_));
     result_.figures.push_back(
-        {"nearest_training_row", median_of(std::span(found).first(count_)),
-         unseen.rows() > 0 ? std::optional(median_of(std::span(found).subspan(count_))) : std::nullopt,
+        {"nearest_training_row", median_nearness(found.slice(0, count_)),
+         unseen.rows() > 0 ? std::optional(median_nearness(found.slice(count_, unseen.rows()))) : std::nullopt,
          "median distance; far below the floor means memorised"});
   }
 
@@ -235,8 +228,9 @@ class Evaluator {
   ReferenceRows rows_;
   StartingLaw law_;
   std::size_t count_;
-  Population real_;
-  Population twin_;
+  const Population real_;
+  const Population twin_;
+  Matrix joint_real_ = side_by_side(real_.points.view(), real_.conditions.view());
   Matrix start_;
   Matrix samples_;
   Evaluation result_;

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/gather.hpp"
 #include "data/images/mirror.hpp"
 #include "metrics/image_metrics.hpp"
 #include "model/defaults.hpp"
@@ -32,8 +33,8 @@ class ImageEvaluator {
         threads_(trial.options.threads.value_or(0)),
         twin_rows_(std::span(trial.order).first(sample_count(trial))),
         other_rows_(std::span(trial.order).last(std::min(kMostOthers, trial.order.size() - twin_rows_.size()))),
-        twin_(ImageTrial::gather(trial.real, twin_rows_)),
-        others_(ImageTrial::gather(trial.real, other_rows_)),
+        twin_(gather_rows(trial.real.pixels, twin_rows_)),
+        others_(gather_rows(trial.real.pixels, other_rows_)),
         unseen_(twin_.slice(0, std::min(trial.unseen, twin_.rows()))) {
     if (twin_.rows() < 2)
       fail("{} has too few images to compare with each other.\n  Give four or more.", trial.real.name);
@@ -123,7 +124,7 @@ class ImageEvaluator {
     };
     add({"paired_error", error(result_.samples), 0,
          fmt::format("root mean square on held-out pairs; the source itself has {:.3g}",
-                     error(ImageTrial::gather(trial_.start.source.value(), twin_rows_)))});
+                     error(gather_rows(trial_.start.source.value().pixels, twin_rows_)))});
   }
 
   /// A model that was shown mirror images may have memorised those.
@@ -153,12 +154,7 @@ class ImageEvaluator {
            meaning});
     };
     add_beside_held_out("nearest_training_row", "median distance; far below the floor means memorised or blurred",
-                        [](const Dense<Neighbour>& nearest) {
-                          std::vector<double> distances(nearest.rows());
-                          for (std::size_t i = 0; i < nearest.rows(); ++i) distances[i] = nearest(i, 0).distance;
-                          std::sort(distances.begin(), distances.end());
-                          return distances[distances.size() / 2];
-                        });
+                        median_nearness);
     // The third nearest is the yardstick, so that an image which the data holds twice still counts.
     add_beside_held_out("copied_share", "share three times as near to one training image as to the third nearest",
                         [](const Dense<Neighbour>& nearest) {

@@ -5,6 +5,7 @@
 #include <unordered_set>
 
 #include "core/fail.hpp"
+#include "core/gather.hpp"
 #include "data/words.hpp"
 #include "metrics/table_errors.hpp"
 #include "model/inputs.hpp"
@@ -30,14 +31,6 @@ Matrix whole_rows(const Model& model, const Data& data) {
       fail("{} lacks column {}.\n  Give rows with every column.", data.name, column_label(format.name, j));
   }
   return std::move(rows.values);
-}
-
-template <class T>
-Dense<T> rows_at(Rows<const T> all, std::span<const std::size_t> picks) {
-  Dense<T> chosen(picks.size(), all.cols());
-  for (std::size_t i = 0; i < picks.size(); ++i)
-    std::copy_n(all.row(picks[i]).begin(), all.cols(), chosen.row(i).begin());
-  return chosen;
 }
 
 /// Equal bins over the bulk of a column, each of them a whole number of its steps wide.
@@ -127,9 +120,9 @@ class TableEvaluator {
     find_training_rows(all, data, inputs);
     std::vector<std::size_t> picks = random_.permutation(all.rows());
     picks.resize(std::min(picks.size(), kMostComparedRows));
-    real_ = rows_at<double>(all, picks);
+    real_ = gather_rows<double>(all, picks);
     for (std::size_t i = 0; i < picks.size(); ++i) picks[i] = random_.fork(0).below(i, picks.size());
-    twin_ = synthetic_ = rows_at<double>(real_, picks);
+    twin_ = synthetic_ = gather_rows<double>(real_, picks);
     for (std::size_t j = 0; j < all.cols(); ++j) {
       if (std::binary_search(model.schema.given.begin(), model.schema.given.end(), j)) continue;
       for (std::size_t i = 0; i < picks.size(); ++i) synthetic_(i, j) = kOpenCell;
@@ -255,7 +248,7 @@ class TableEvaluator {
     const auto distances_to = [&](Rows<const float> rows) {
       std::vector<std::size_t> picks = random_.fork(1).permutation(rows.rows());
       picks.resize(count);
-      return nearest_rows(probes, as_points(space, rows_at(rows, picks)), options_.threads.value_or(0));
+      return nearest_rows(probes, as_points(space, gather_rows(rows, picks)), options_.threads.value_or(0));
     };
     const std::vector<Neighbour> near = distances_to(training_);
     const std::vector<Neighbour> far = distances_to(unseen_);

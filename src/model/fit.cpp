@@ -1,7 +1,5 @@
-#include <algorithm>
-#include <cmath>
-
 #include "core/fail.hpp"
+#include "model/choices.hpp"
 #include "model/columns.hpp"
 #include "model/defaults.hpp"
 #include "model/image_fit.hpp"
@@ -13,67 +11,6 @@
 
 namespace rectiflow {
 namespace {
-
-void refuse_if(bool senseless, const char* reason) {
-  if (senseless) fail("{}", reason);
-}
-
-void check_path_choices(const FitOptions& options, bool has_source, bool has_conditions) {
-  const GaussianPath path = options.path.resolve();
-  const bool own = options.own_path != nullptr;
-  const bool one_sided = own ? !options.own_path->two_sided() : path.kind == PathKind::one_sided;
-  const bool independent = options.coupling == Coupling::independent;
-  const bool velocity = options.predict == Prediction::velocity;
-  refuse_if(own && (path.kind != PathKind::rectified || path.schedule.name() != Schedule().name()),
-            "a path of your own replaces the built-in path and its schedule.\n  Leave those options out.");
-  refuse_if(
-      own && (!velocity || options.target != Target::conditional || options.objective != Objective::flow),
-      "a path of your own gives only its conditional velocity.\n  Leave predict, target and objective as they are.");
-  refuse_if(one_sided && has_source,
-            "a one-sided path makes its own start around each data row, so it cannot start from a source file or a "
-            "snapshot.\n  Use --path two-sided, rectified or bridge.");
-  refuse_if(one_sided && !independent,
-            "a one-sided path has no source row to pair with.\n  Leave out --coupling, or use --path two-sided.");
-  refuse_if(path.start_mean != 0 && has_conditions,
-            "with --start-mean the start depends on data rows, which would have to match each condition.\n"
-            "  Leave out --start-mean.");
-  check_prediction(path, options.predict, independent && !has_source);
-  refuse_if(options.objective == Objective::meanflow && (!velocity || options.target != Target::conditional),
-            "a mean flow predicts velocity from conditional targets.\n  Leave out --predict and --target.");
-  refuse_if(options.target == Target::posterior && (has_source || !independent || has_conditions || !velocity),
-            "--target posterior is the exact velocity for a Gaussian source, independent pairs and no conditions.\n"
-            "  Leave it out, or leave out --source, --time, --coupling, --given, --labels and --predict.");
-}
-
-/// Refuses every combination that makes no sense, before any work is done.
-void check_choices(const FitOptions& options, const Inputs& inputs) {
-  const Coupling coupling = *options.coupling;
-  const bool has_conditions = !options.given.empty() || inputs.labels;
-  check_path_choices(options, inputs.source || options.time, has_conditions);
-  refuse_if(options.pairs || options.pair_steps || options.guidance,
-            "--pairs, --pair-steps and --guidance are for reflow and distill.\n  Leave them out.");
-  refuse_if(options.label_dropout && !inputs.labels,
-            "there are no labels to drop.\n  Leave out --label-dropout, or give --labels.");
-  refuse_if(options.frequency && options.network != Network::resmlp,
-            "only resmlp has Fourier features.\n  Leave out --frequency, or use --network resmlp.");
-  refuse_if(coupling == Coupling::paired && !inputs.source,
-            "--coupling paired joins row i of the source to row i of the data.\n  Give --source FILE.");
-  refuse_if(options.coupling_batch && coupling != Coupling::ot && coupling != Coupling::sinkhorn,
-            "--coupling-batch sizes the transport problems.\n  Leave it out, or use --coupling ot or sinkhorn.");
-  refuse_if(options.epsilon && coupling != Coupling::sinkhorn,
-            "--epsilon is Sinkhorn's regularisation.\n  Leave it out, or use --coupling sinkhorn.");
-  refuse_if(!options.epsilon && coupling == Coupling::sinkhorn,
-            "Sinkhorn needs its regularisation, in squared units of distance.\n"
-            "  Give --epsilon, or --path bridge --sigma S for the Schrodinger bridge.");
-  refuse_if(options.leave_out && !options.time,
-            "--leave-out skips a snapshot of a time course.\n  Give --time COLUMN.");
-  if (!options.time) return;
-  refuse_if(inputs.source.has_value(), "a time course starts from its first snapshot.\n  Leave out --source.");
-  refuse_if(has_conditions, "a time course takes no conditions.\n  Train one model for each class.");
-  refuse_if(
-      options.predict != Prediction::velocity || options.objective != Objective::flow,
-      "a time course learns one velocity field through all its snapshots.\n  Leave out --predict and --objective.");
-}
 
 Populations encode_points(Model& model, const Data& data, const Inputs& inputs) {
   const FitOptions& options = model.options;
@@ -127,14 +64,7 @@ Flow fit(const Data& data, const FitOptions& options, const Inputs& inputs, cons
   Model model{options};
   FitOptions& settled = model.options;
   TrainingJob job(settled, destination, inputs.monitor);
-  settled.as = choose_modelling(data, settled, inputs);
-  if (!settled.coupling) settled.coupling = settled.time ? Coupling::ot : Coupling::independent;
-  const double sigma = settled.path.sigma.value_or(0);
-  if (settled.coupling == Coupling::sinkhorn && settled.path.kind == PathKind::bridge && !settled.epsilon) {
-    settled.epsilon = 2 * sigma * sigma;
-  }
-  check_image_choices(data, settled);
-  check_choices(settled, inputs);
+  settle_choices(data, settled, inputs);
   if (!destination.preview.empty()) check_preview_apart(data, destination.preview);
   const Populations rows = gather_populations(model, data, inputs);
   settle_options(model, rows.rows());

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/gather.hpp"
 #include "model/inputs.hpp"
 #include "model/mover.hpp"
 #include "model/pixels.hpp"
@@ -47,14 +48,6 @@ ImageTrial::ImageTrial(const Model& judged, const Data& data, const SampleOption
   }
 }
 
-Images ImageTrial::gather(const Data& set, std::span<const std::size_t> rows) {
-  Images images(rows.size(), set.pixels.cols());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    std::copy_n(set.pixels.row(rows[i]).data(), images.cols(), images.row(i).data());
-  }
-  return images;
-}
-
 Dense<float> ImageTrial::conditions_of(std::span<const std::size_t> rows) const {
   std::vector<std::size_t> numbers(classes.empty() ? 0 : rows.size());
   for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = classes[rows[i]];
@@ -66,7 +59,7 @@ Dense<float> ImageTrial::conditions_of(std::span<const std::size_t> rows) const 
 Images ImageTrial::draw(std::span<const std::size_t> rows, const SampleOptions& how, std::size_t frames) const {
   Matrix x(rows.size(), real.pixels.cols());
   StartingLaw(model, start, options.seed).draw(0, x);
-  if (paired) model.schema.points.encode(Matrix(gather(start.source.value(), rows).view()), x);
+  if (paired) model.schema.points.encode(Matrix(gather_rows(start.source.value().pixels, rows).view()), x);
   const Dense<float> conditions = conditions_of(rows);
   Mover mover(model, how, {frame_times(0, 1, std::max<std::size_t>(frames, 2)), rows.size()}, monitor);
   Images images(frames * x.rows(), x.cols());

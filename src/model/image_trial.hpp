@@ -16,8 +16,6 @@ struct ImageTrial {
   /// Without labels in `inputs`, a model that has classes takes the data's sub-folders.
   ImageTrial(const Model& judged, const Data& data, const SampleOptions& sample_options, const Inputs& inputs);
 
-  /// The images `rows` of `set`.
-  [[nodiscard]] static Images gather(const Data& set, std::span<const std::size_t> rows);
   /// A sample for each of `rows`, with its class and from its listed source image, if there are such. Sample i starts
   /// from draw i. With `frames`, it is given at as many times from 0 to 1, one frame after another.
   [[nodiscard]] Images draw(std::span<const std::size_t> rows, const SampleOptions& how, std::size_t frames = 1) const;

@@ -70,4 +70,12 @@ Guidance Model::guidance(std::optional<double> scale) const {
   return {scale.value_or(1), schema.class_columns()};
 }
 
+void refuse_table(const Model& model, std::string_view what) {
+  if (!model.table) return;
+  fail(
+      "{} needs a model of points, and this one is of a table, whose cells map to model space at random.\n"
+      "  Train on the numeric columns with --as points.",
+      what);
+}
+
 }  // namespace rectiflow

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "core/fail.hpp"
+#include "core/gather.hpp"
 #include "model/start.hpp"
 
 namespace rectiflow {
@@ -24,17 +25,21 @@ Population shuffled_part(const Population& population, std::size_t first, std::s
   std::unordered_map<std::size_t, std::size_t> order;
   const auto at = [&](std::size_t i) -> std::size_t& { return order.try_emplace(i, i).first->second; };
   for (std::size_t i = 0; i < first + count; ++i) std::swap(at(i), at(i + random.below(i, rows - i)));
-  const auto pick = [&](const Dense<float>& table) {
-    Dense<float> picked(count, table.cols());
-    for (std::size_t i = 0; i < count; ++i)
-      std::copy_n(table.row(at(first + i)).data(), table.cols(), picked.row(i).data());
-    return picked;
-  };
+  std::vector<std::size_t> picks(count);
+  for (std::size_t i = 0; i < count; ++i) picks[i] = at(first + i);
+  const auto pick = [&](const Dense<float>& table) { return gather_rows(table.view(), picks); };
   return {pick(population.points), pick(population.conditions), pick(population.classes)};
 }
 
 std::size_t rows_to_judge(const Model& model, std::size_t most) {
   return std::clamp(most * 200 / model.schema.points.dimension(), most / 4, most);
+}
+
+double median_nearness(Rows<const Neighbour> neighbours) {
+  std::vector<double> distances(neighbours.rows());
+  for (std::size_t i = 0; i < distances.size(); ++i) distances[i] = neighbours(i, 0).distance;
+  std::sort(distances.begin(), distances.end());
+  return distances[distances.size() / 2];
 }
 
 bool has_listed_pairs(const Model& model, const Data& data, const Inputs& inputs) {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/populations.hpp"
+#include "rectiflow/metrics.hpp"
 
 namespace rectiflow {
 
@@ -13,6 +14,9 @@ namespace rectiflow {
 
 /// `most` rows, or fewer above 200 dimensions, down to a quarter, so that wide rows take no longer to judge.
 [[nodiscard]] std::size_t rows_to_judge(const Model& model, std::size_t most);
+/// The median distance in the first column.
+[[nodiscard]] double median_nearness(Rows<const Neighbour> neighbours);
+
 /// Whether each row of `data` goes with the same row of the source. Refuses a source that then has another length.
 [[nodiscard]] bool has_listed_pairs(const Model& model, const Data& data, const Inputs& inputs);
 /// What `StartingLaw` needs.

@@ -4,7 +4,6 @@
 #include "model/defaults.hpp"
 #include "model/image_defaults.hpp"
 #include "model/start.hpp"
-#include "model/table_fit.hpp"
 #include "model/training_job.hpp"
 #include "model/trajectories.hpp"
 

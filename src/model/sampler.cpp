@@ -6,7 +6,6 @@
 #include "model/mover.hpp"
 #include "model/pixels.hpp"
 #include "model/start.hpp"
-#include "model/table_fit.hpp"
 #include "model/table_inputs.hpp"
 #include "model/table_sampler.hpp"
 

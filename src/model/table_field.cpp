@@ -4,15 +4,16 @@
 #include <cmath>
 
 #include "backends/cpu/kernels.hpp"
+#include "core/ranks.hpp"
 #include "graph/graph.hpp"
 
 namespace rectiflow {
 
 TableField::TableField(const TableSchema& schema, const NetworkSpec& network, const float* weights, Engine engine,
-                       std::size_t rows, Team& team)
+                       std::size_t rows, std::size_t threads)
     : schema_(schema),
       space_(schema),
-      team_(team),
+      team_(threads),
       fixed_(rows, space_.numbers(), NAN),
       t_(rows, 1),
       means_(rows, space_.numbers()),
@@ -29,7 +30,7 @@ TableField::TableField(const TableSchema& schema, const NetworkSpec& network, co
   const TableOutput output = apply_table_network(space_, network, frozen, input);
   graph::Values results{output.velocity};
   if (output.posterior) results.push_back(output.posterior);
-  program_ = engine.prepare(results, {}, rows, team);
+  program_ = engine.prepare(results, {}, rows, team_);
   frozen.bind(*program_, weights);
   for (const auto& [value, memory] : {std::pair{input.t, &t_},
                                       {input.means, &means_},
@@ -44,7 +45,8 @@ TableField::TableField(const TableSchema& schema, const NetworkSpec& network, co
 template <class Work>
 void TableField::each_row(std::size_t rows, const Work& work) {
   team_.each_lane([&](std::size_t lane) {
-    for (std::size_t i = rows * lane / team_.size(); i < rows * (lane + 1) / team_.size(); ++i) work(i);
+    const auto [first, count] = RowRange{0, rows}.part(lane, team_.size());
+    for (std::size_t i = first; i < first + count; ++i) work(i);
   });
 }
 

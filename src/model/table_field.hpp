@@ -12,9 +12,9 @@ namespace rectiflow {
 /// A trained table's velocity field over its numbers and classes, conditioned on whatever is known of each row.
 class TableField final : public VelocityField {
  public:
-  /// The schema, the weights and the team must outlive it. `rows` is the most that one call takes.
+  /// The schema and the weights must outlive it. `rows` is the most that one call takes.
   TableField(const TableSchema& schema, const NetworkSpec& network, const float* weights, Engine engine,
-             std::size_t rows, Team& team);
+             std::size_t rows, std::size_t threads);
 
   /// Draws the cells of `rows` that are open or only known to be present. Random numbers depend on `options.seed` and
   /// on the row's number, which starts at `options.first_row`. The classes' velocity is singular at t = 1, so
@@ -33,7 +33,7 @@ class TableField final : public VelocityField {
 
   const TableSchema& schema_;
   TableSpace space_;
-  Team& team_;
+  Team team_;
   std::unique_ptr<graph::Program> program_;
   /// By row: the encoded cells, and the coordinates of the numbers that are given, or NaN.
   Dense<float> coded_, fixed_;

@@ -4,10 +4,10 @@
 
 #include "core/atomic_file.hpp"
 #include "data/safetensors.hpp"
+#include "model/balance.hpp"
 #include "model/image_defaults.hpp"
 #include "model/option_text.hpp"
 #include "model/preview.hpp"
-#include "model/table_fit.hpp"
 #include "rectiflow/cluster.hpp"
 
 namespace rectiflow {
@@ -66,6 +66,19 @@ void check_agreement(Ranks& ranks, const FitOptions& options, std::uint32_t fing
     fail("{} ranks cannot share a batch of {}.\n  Raise --batch, or start fewer ranks.", ranks.size(),
          options.batch.value());
   }
+}
+
+/// Passes on what went wrong after the last step, once the run is in its checkpoint if it can be put there.
+template <class Cause>
+[[noreturn]] void keep_finished_run(const Cause& cause, const RunPlan& plan, const RunState& state,
+                                    const fs::path& checkpoint) {
+  if (!plan.checkpoint) throw;
+  try {
+    plan.checkpoint(state);
+  } catch (const Error&) {
+    fail<Cause>("{}", cause.what());
+  }
+  fail<Cause>("{}\n  The finished run is in {}. Add --resume to save it.", cause.what(), checkpoint.string());
 }
 
 }  // namespace
@@ -175,17 +188,13 @@ Flow TrainingJob::run(Model model, const Populations& rows, Inputs start, std::o
   trained.options.steps = state.history.steps;
   trained.options.budget.reset();
   if (!writes) return Flow(std::make_shared<const Model>(std::move(trained)));
-  if (trained.table) balance_classes(trained, monitor_);
   try {
+    if (trained.table) balance_classes(trained, monitor_);
     if (!destination_.file.empty()) save_model(trained, destination_.file);
+  } catch (const Interrupted& cause) {
+    keep_finished_run(cause, plan, state, checkpoint_path_);
   } catch (const Error& cause) {
-    if (!plan.checkpoint) throw;
-    try {
-      plan.checkpoint(state);
-    } catch (const Error&) {
-      fail<Error>("{}", cause.what());
-    }
-    fail<Error>("{}\n  The finished run is in {}. Add --resume to save it.", cause.what(), checkpoint_path_.string());
+    keep_finished_run(cause, plan, state, checkpoint_path_);
   }
   if (!checkpoint_path_.empty()) fs::remove(checkpoint_path_);
   if (plan.preview) show_preview(trained, start, trained.history.done, destination_.preview);

@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "core/gather.hpp"
 #include "data/images/mosaic.hpp"
 #include "data/images/picture.hpp"
 #include "data/words.hpp"
@@ -43,7 +44,7 @@ struct Shelves {
       rows.insert(rows.end(), shelf.begin(), shelf.end());
       starts.push_back(rows.size());
     }
-    real = ImageTrial::gather(trial.real, rows);
+    real = gather_rows(trial.real.pixels, rows);
     samples = trial.draw(rows, trial.options);
   }
 };

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/random.hpp"
+#include "simd/pairwise.hpp"
 
 namespace rectiflow::report {
 namespace {
@@ -20,10 +20,6 @@ std::vector<Axis> axes_of(const Schema& schema, std::span<const std::size_t> col
                     .scale = units.scale[j]});
   }
   return axes;
-}
-
-double dot(std::span<const double> a, std::span<const double> b) {
-  return std::transform_reduce(a.begin(), a.end(), b.begin(), 0.0);
 }
 
 void add_multiple(std::span<double> sum, double weight, std::span<const double> term) {
@@ -50,12 +46,12 @@ double find_component(const Matrix& rows, double total, Matrix& directions, std:
     add_multiple(next, 1e-6 * total, direction);
     squares = 0;
     for (std::size_t i = 0; i < rows.rows(); ++i) {
-      const double along = dot(rows.row(i), direction);
+      const double along = dot_product(rows.row(i), direction);
       add_multiple(next, along, rows.row(i));
       squares += along * along;
     }
-    if (k > 0) add_multiple(next, -dot(next, directions.row(0)), directions.row(0));
-    const double length = std::sqrt(dot(next, next));
+    if (k > 0) add_multiple(next, -dot_product(next, directions.row(0)), directions.row(0));
+    const double length = std::sqrt(dot_product(next, next));
     std::transform(next.begin(), next.end(), direction.begin(), [&](double value) { return value / length; });
   }
   return squares;
@@ -76,7 +72,7 @@ Projection::Projection(Rows<const double> rows, std::vector<Axis> columns)
   }
   constexpr std::size_t kMostRows = 2000;
   const Matrix spread = centred(rows.slice(0, std::min(rows.rows(), kMostRows)));
-  const double total = std::max(dot(spread.flat(), spread.flat()), 1e-30);
+  const double total = std::max(dot_product(spread.flat(), spread.flat()), 1e-30);
   for (std::size_t k = 0; k < dimension(); ++k) {
     const double share = find_component(spread, total, directions_, k) / total;
     axes_[k] = {fmt::format("component {} ({:.0f}% of variance)", k + 1, 100 * share)};
@@ -86,7 +82,7 @@ Projection::Projection(Rows<const double> rows, std::vector<Axis> columns)
 Matrix Projection::operator()(Rows<const double> rows) const {
   Matrix projected(rows.rows(), dimension());
   for (std::size_t i = 0; i < rows.rows(); ++i) {
-    for (std::size_t k = 0; k < dimension(); ++k) projected(i, k) = dot(rows.row(i), directions_.row(k));
+    for (std::size_t k = 0; k < dimension(); ++k) projected(i, k) = dot_product(rows.row(i), directions_.row(k));
   }
   return projected;
 }

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/random.hpp"
-#include "model/table_fit.hpp"
+#include "model/balance.hpp"
 #include "rectiflow/evaluation.hpp"
 #include "support/errors.hpp"
 #include "support/scratch.hpp"
@@ -97,6 +97,32 @@ TEST_F(TableModel, SamplesFollowTheJointDistributionAndEveryConditional) {
   for (const Figure& figure : evaluation.figures)
     EXPECT_NEAR(figure.value, figure.floor.value_or(NAN), figure.name == "shape" || figure.name == "trend" ? 2 : 10)
         << figure.name;
+}
+
+TEST_F(TableModel, GivesRowIWhateverTheCountAndTheThreads) {
+  const Flow flow = train({.steps = 50});
+  const auto heights = [&](std::size_t count, std::size_t threads) {
+    const Matrix rows = flow.sample(count, {.steps = 4, .threads = threads, .precision = Precision::f32});
+    std::vector<double> column(20);
+    for (std::size_t i = 0; i < column.size(); ++i) column[i] = rows(i * count / 700 + 3, kHeight);
+    return std::pair{column, rows(19, kHeight)};
+  };
+  EXPECT_EQ(heights(700, 1), heights(700, 5));
+  EXPECT_EQ(heights(700, 2).second, heights(23, 3).second);
+}
+
+TEST_F(TableModel, ARunThatIsStoppedWhileItBalancesLosesNoStep) {
+  std::string text = "a,b\n";
+  for (int i = 0; i < 100; ++i) text += fmt::format("{},{}\n", i % 5 == 0 ? "rare" : "usual", i % 2 == 0 ? "p" : "q");
+  const Data words = read_data(write("words.csv", text));
+  const FitOptions options{.steps = 1500, .batch = 4096, .width = 4, .depth = 1};
+  const Destination destination{path("m.safetensors"), true};
+  bool balancing = false;
+  const Monitor monitor{.on_progress = [&](const Progress& now) { balancing = now.activity == "balancing"; },
+                        .should_stop = [&] { return balancing; }};
+  EXPECT_THAT(message_of<Interrupted>([&] { return fit(words, options, {.monitor = monitor}, destination); }),
+              HasSubstr("--resume"));
+  EXPECT_EQ(fit(words, options, {}, destination).history().resumed_from, 1500);
 }
 
 TEST_F(TableModel, BalancingRestoresTheSharesThatANetworkGetsWrong) {
