@@ -1,4 +1,5 @@
 import re
+import subprocess
 
 import numpy as np
 import pytest
@@ -48,3 +49,17 @@ def test_the_manuals_commands_work(run, rng, page):
             shorter = {"train": " --steps 2 --width 8", "reflow": " --steps 2", "distill": " --steps 2"}.get(verb, "")
             shorter += " --pairs 64" * (verb in ("reflow", "distill"))
             assert run(command.replace("--size 32", "--size 8") + shorter)["seconds"] > 0, command
+
+
+def test_the_cpp_examples_compile():
+    headers = "".join(f"#include <rectiflow/{header.name}>\n" for header in (ROOT / "include/rectiflow").iterdir())
+    source = headers + "using namespace rectiflow;\n"
+    given = "VelocityField& field, Matrix& x, const Data& data, const GaussianPath& path"
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        for block in re.findall(r"```cpp\n(.*?)```", page.read_text(), re.DOTALL):
+            functions, end, statements = re.sub(r"#include.*", "", block).rpartition("\n}\n")
+            source += f"{functions}{end}void example_{len(source)}({given}) {{{{\n{statements}}}}}\n"
+    assert source.count("void example_") >= 5
+    compiler = ["c++", "-std=c++20", "-fsyntax-only", "-I", ROOT / "include", "-x", "c++", "-"]
+    done = subprocess.run(compiler, input=source, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
