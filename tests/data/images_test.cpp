@@ -76,6 +76,13 @@ TEST_F(ImageFilesTest, SubFoldersLabelImagesAndLitterIsPassedOver) {
   EXPECT_THAT(data.notes, ElementsAre(AllOf(HasSubstr("1 file"), HasSubstr("readme.txt"))));
 }
 
+TEST_F(ImageFilesTest, AnOrderThatIsNotThatOfTheNumbersIsNoted) {
+  for (const char* name : {"set/1.png", "set/2.png"}) plain_png(name, {2, 2, 1}, 0);
+  EXPECT_TRUE(read_data(path("set")).notes.empty());
+  plain_png("set/10.png", {2, 2, 1}, 0);
+  EXPECT_THAT(read_data(path("set")).notes, ElementsAre(HasSubstr("10.png comes before")));
+}
+
 TEST_F(ImageFilesTest, AnImageOutsideTheSubFoldersIsNamed) {
   plain_png("set/cat/a.png", {2, 2, 1}, 0);
   plain_png("set/cover.png", {2, 2, 1}, 0);

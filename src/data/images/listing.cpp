@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <filesystem>
 #include <set>
 #include <string_view>
@@ -101,6 +102,14 @@ ImageListing list_images(const std::string& folder) {
   ImageListing listing{std::move(walk.images)};
   if (!others.empty())
     listing.notes.push_back(fmt::format("{}: left out what is not PNG or JPEG: {}.", folder, others));
+  const auto numbers_fall = [](const std::string& a, const std::string& b) {
+    return ::strverscmp(a.c_str(), b.c_str()) > 0;
+  };
+  if (const auto early = std::adjacent_find(listing.paths.begin(), listing.paths.end(), numbers_fall);
+      early != listing.paths.end()) {
+    listing.notes.push_back(
+        fmt::format("{} comes before {}. A file of labels and the results go in that order too.", early[0], early[1]));
+  }
   label_by_folder(listing, root.size());
   return listing;
 }
