@@ -234,6 +234,10 @@ TEST_F(TableTest, MeasurementsAreNotTakenForIdentifiers) {
 }
 
 TEST_F(TableTest, AColumnHasOneUnit) {
+  const Cells months = generate(30, [](std::size_t i) { return fmt::format("{} month{}", i, i == 1 ? "" : "s"); });
+  EXPECT_EQ(type_of(months), ColumnType::category);
+  EXPECT_THAT(refusal(generate(30, [](std::size_t i) { return fmt::format("{} {}", i, i % 2 == 0 ? "g" : "kg"); })),
+              HasSubstr("is not a number"));
   EXPECT_THAT(refusal({"$5", "$7", "€6"}), HasSubstr("line 4, column \"x\": \"€6\" is not in the unit"));
   EXPECT_THAT(refusal(generate(30, [](std::size_t i) { return fmt::format("{} {}", i, i == 9 ? "g" : "kg"); })),
               HasSubstr("line 11, column \"x\": \"9 g\""));

@@ -71,6 +71,7 @@ class ColumnSurvey {
  private:
   static constexpr const char* kCompactDate = "%Y%m%d";
   static constexpr std::size_t kFewNumbers = 20;
+  static constexpr std::size_t kSample = 200;
   static constexpr std::size_t kMostWords = 10'000;
 
   [[nodiscard]] std::string label() const {
@@ -91,23 +92,33 @@ class ColumnSurvey {
     return sheet_.in_memory && text.size() > 1 && text != "--";
   }
 
-  /// The unit that nearly all of many words end in, as in "36.7 mm".
+  /// The unit that many words end in, as in "36.7 mm". A few may lack it if the words are too rare to be categories.
   [[nodiscard]] std::string_view shared_unit() const {
     if (words_.size() < kFewNumbers / 2 || named_like_identifier(format_.name)) return {};
-    for (const Word& candidate : {std::cref(words_.front()), std::cref(words_.back())}) {
-      const std::string_view unit = unit_of(candidate.text);
-      const auto has_it = [&](const Word& word) { return unit_of(word.text) == unit; };
-      if (!unit.empty() && 4 * std::count_if(words_.begin(), words_.end(), has_it) >= 3 * std::ssize(words_))
-        return unit;
+    const std::ptrdiff_t exceptions = rows_of(words_) < kSharedRows * words_.size() ? std::ssize(words_) / 4 : 0;
+    for (const std::string_view unit : {unit_of(words_.front().text), unit_of(words_.back().text)}) {
+      const auto lacks_it = [&](const Word& word) { return unit_of(word.text) != unit; };
+      if (!unit.empty() && std::count_if(words_.begin(), words_.end(), lacks_it) <= exceptions) return unit;
     }
     return {};
+  }
+
+  /// Measurements in a spelling that is not read would pass for identifiers, and be lost.
+  [[nodiscard]] bool holds_marked_numbers() const {
+    const std::span<const Word> sample = std::span(words_).first(std::min(words_.size(), kSample));
+    std::ptrdiff_t lead = 0;
+    for (const Word& word : sample) {
+      if (parse_number(word.text, sheet_.decimal)) continue;
+      const bool marked = (word.rows < kSharedRows || is_numeric(word.text)) && is_marked_number(word.text);
+      lead += (marked ? 1 : -1) * static_cast<std::ptrdiff_t>(word.rows);
+    }
+    return lead > 0;
   }
 
   /// True also of numbers with a stray word among them, which is then refused.
   bool holds_numbers() {
     std::size_t others = 0;
     std::size_t other_rows = 0;
-    std::size_t marked_rows = 0;
     bool others_shared = true;
     const std::string_view unit = shared_unit();
     for (const Word& word : words_) {
@@ -116,12 +127,10 @@ class ColumnSurvey {
       ++others;
       other_rows += word.rows;
       others_shared = others_shared && word.rows >= kSharedRows;
-      if ((word.rows < kSharedRows || is_numeric(word.text)) && is_marked_number(word.text)) marked_rows += word.rows;
     }
     const std::size_t number_rows = numbers_.size() + rows_of(words_) - other_rows;
     if (others > 0 && named_like_identifier(format_.name)) return false;
-    // Many measurements in a spelling that is not read would otherwise pass for identifiers, and be lost.
-    if (others > 0 && (others <= kFewNumbers / 2 || 2 * marked_rows <= other_rows)) {
+    if (others > 0 && (others <= kFewNumbers / 2 || !holds_marked_numbers())) {
       if (number_rows < kSharedRows) return false;
       const std::size_t distinct = words_.size() - others + runs_of(sorted_numbers()).size();
       // Levels such as 1, 2, 3, "4+"; and codes of which some happen to have no letter.
@@ -173,7 +182,6 @@ class ColumnSurvey {
   }
 
   bool holds_moments() {
-    constexpr std::size_t kSample = 200;
     if (words_.empty() || numbers_.size() > rows_of(words_)) return false;
     std::vector<std::string_view> sample;
     for (std::size_t i = 0; i < words_.size(); i += words_.size() / kSample + 1) sample.emplace_back(words_[i].text);

@@ -142,6 +142,7 @@ bool is_marked_number(std::string_view cell) {
   const bool marked =
       std::any_of(kMarks.begin(), kMarks.end(), [&](std::string_view mark) { return take_prefix(cell, mark); });
   cell.remove_prefix(std::min(cell.find_first_not_of("= +-"), cell.size()));
+  if (unit_of(cell).starts_with(' ')) return true;
   if (take_digits(cell).empty()) return false;
   const bool fraction = (take_prefix(cell, ".") || take_prefix(cell, ",")) && !take_digits(cell).empty();
   if (!fraction) return (marked && cell.size() < 2) || cell == "-";

@@ -42,7 +42,7 @@ struct Amount {
 
 /// What follows the number in a cell such as "36.7 mm" or "5kg", with any space. Empty unless it could be a unit.
 [[nodiscard]] std::string_view unit_of(std::string_view cell);
-/// Whether a cell is one number with some mark around it, such as "<0.05", "(12)", "3.5-" or "2.1 ± 0.3".
+/// Whether a cell is one number with some mark around it, such as "<0.05", "(12)", "5 kg" or "2.1 ± 0.3".
 [[nodiscard]] bool is_marked_number(std::string_view cell);
 [[nodiscard]] bool is_email(std::string_view cell);
 
