@@ -15,7 +15,8 @@ void check_convolution(cudnnStatus_t status, const char* doing) {
   if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) check(cudaErrorMemoryAllocation, doing);
   std::array<char, 512> detail{};
   cudnnGetLastErrorString(detail.data(), detail.size());
-  fail<Error>("cuDNN failed while {}: {}. {}", doing, cudnnGetErrorString(status), detail.data());
+  fail<Error>("cuDNN failed while {}: {}. {}\n  Check that all of cuDNN 9 is on the library path, or use --device cpu.",
+              doing, cudnnGetErrorString(status), detail.data());
 }
 
 class Descriptor {
@@ -120,6 +121,13 @@ bool is_faithful(const Descriptor& configuration, Number type) {
   });
 }
 
+/// The fastest engines may copy both images, to pad their channels or to change their layout.
+std::int64_t most_workspace_bytes(const Convolve::Form& form) {
+  constexpr std::int64_t kAlwaysAllowed = std::int64_t{1} << 29;
+  const std::int64_t numbers = form.x.sizes[0] * form.x.strides[0] + form.y.sizes[0] * form.y.strides[0];
+  return kAlwaysAllowed + 2 * numbers * (form.type == Number::bf16 ? 2 : 4);
+}
+
 class ConvolutionPlan {
  public:
   ConvolutionPlan(cudnnHandle_t handle, const Convolve::Form& form)
@@ -148,7 +156,7 @@ class ConvolutionPlan {
     graph_.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operation_)
         .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, CUDNN_TYPE_HANDLE, handle)
         .finalize();
-    if (choose(CUDNN_HEUR_MODE_A, form.type) || choose(CUDNN_HEUR_MODE_FALLBACK, form.type)) return;
+    if (choose(CUDNN_HEUR_MODE_A, form) || choose(CUDNN_HEUR_MODE_FALLBACK, form)) return;
     fail<Error>(
         "cuDNN has no engine for a convolution from {} channels to {}.\n  Choose a --width that is a multiple of 8.",
         form.x.sizes[1], form.y.sizes[1]);
@@ -170,8 +178,7 @@ class ConvolutionPlan {
 
  private:
   /// Takes the first engine that suits, of those that the heuristics give in order of expected speed.
-  bool choose(cudnnBackendHeurMode_t mode, Number type) {
-    constexpr std::int64_t kMostWorkspaceBytes = std::int64_t{1} << 29;
+  bool choose(cudnnBackendHeurMode_t mode, const Convolve::Form& form) {
     Descriptor heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
     heuristics.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph_)
         .set(CUDNN_ATTR_ENGINEHEUR_MODE, CUDNN_TYPE_HEUR_MODE, mode);
@@ -186,14 +193,14 @@ class ConvolutionPlan {
         heuristics.get(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_TYPE_BACKEND_DESCRIPTOR, natives.size(), natives.data());
 
     for (Descriptor& configuration : std::span(configurations).first(std::min(count, natives.size()))) {
-      if (!is_faithful(configuration, type)) continue;
+      if (!is_faithful(configuration, form.type)) continue;
       Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
       plan.set(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, configuration)
           .set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, CUDNN_TYPE_HANDLE, handle_);
       // The heuristics may offer an engine that turns out not to support the graph.
       if (cudnnBackendFinalize(plan.native()) != CUDNN_STATUS_SUCCESS) continue;
       plan.get(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &workspace_bytes_);
-      if (workspace_bytes_ > kMostWorkspaceBytes) continue;
+      if (workspace_bytes_ > most_workspace_bytes(form)) continue;
       configuration_ = std::move(configuration);
       plan_ = std::move(plan);
       return true;

@@ -200,7 +200,8 @@ void check(cudaError_t status, const char* doing) {
     fail<Error>("the GPU ran out of memory while {}.\n  Lower --batch or --width, or stop what else is using it.",
                 doing);
   }
-  fail<Error>("the GPU failed while {}: {}.", doing, cudaGetErrorString(status));
+  fail<Error>("the GPU failed while {}: {}.\n  Check it with nvidia-smi and ./run gpu-check, or use --device cpu.",
+              doing, cudaGetErrorString(status));
 }
 
 }  // namespace rectiflow::cuda

@@ -10,8 +10,9 @@ namespace {
 
 void check_product(cublasStatus_t status, const char* doing) {
   if (status == CUBLAS_STATUS_ALLOC_FAILED) check(cudaErrorMemoryAllocation, doing);
-  if (status != CUBLAS_STATUS_SUCCESS)
-    fail<Error>("cuBLASLt failed while {}: {}.", doing, cublasLtGetStatusString(status));
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  fail<Error>("cuBLASLt failed while {}: {}.\n  CUBLASLT_LOG_LEVEL=1 shows why. Try --precision f32, or --device cpu.",
+              doing, cublasLtGetStatusString(status));
 }
 
 using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasLtMatrixLayoutDestroy>;
@@ -84,9 +85,9 @@ class ProductPlan {
     // A sum that is cut into parts is then added up in f32, and without atomics.
     prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
     int found = 0;
-    check_product(cublasLtMatmulAlgoGetHeuristic(handle_, operation_.get(), a_.get(), b_.get(), d_.get(), d_.get(),
-                                                 preference, 1, &choice_, &found),
-                  "choosing an algorithm");
+    const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(handle_, operation_.get(), a_.get(), b_.get(),
+                                                                 d_.get(), d_.get(), preference, 1, &choice_, &found);
+    if (status != CUBLAS_STATUS_NOT_SUPPORTED) check_product(status, "choosing an algorithm");
     if (found == 0) {
       fail<Error>("cuBLASLt has no algorithm for a product of {} by {} by {}.\n  Try --precision f32.", form.m, form.k,
                   form.n);
