@@ -1,8 +1,7 @@
 #include "model/dynamics.hpp"
 
-#include <algorithm>
-
 #include "core/fail.hpp"
+#include "paths/held_readout.hpp"
 
 namespace rectiflow {
 namespace {
@@ -29,7 +28,7 @@ Dynamics::Dynamics(const Model& model, std::optional<Schedule> new_schedule, std
 }
 
 Readout Dynamics::converted(double t) const {
-  return velocity_readout(path_, model_.options.predict, new_schedule_, std::clamp(t, regular_.from, regular_.to));
+  return held_readout(path_, model_.options.predict, new_schedule_, regular_, t);
 }
 
 std::function<ScoreWeights(double)> Dynamics::score() const {

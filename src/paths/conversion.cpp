@@ -7,6 +7,7 @@
 
 #include "core/fail.hpp"
 #include "paths/coefficients.hpp"
+#include "paths/held_readout.hpp"
 #include "paths/root.hpp"
 #include "rectiflow/path.hpp"
 
@@ -145,8 +146,35 @@ Interval regular_interval(const GaussianPath& path, Prediction prediction,
   return {margin_at(0), 1 - margin_at(1)};
 }
 
+Readout held_readout(const GaussianPath& path, Prediction prediction, const std::optional<Schedule>& new_schedule,
+                     Interval regular, double t) {
+  const Schedule& schedule = new_schedule ? *new_schedule : path.schedule;
+  if (t >= regular.from || isfinite(schedule(Dual::variable(0)).b)) {
+    return velocity_readout(path, prediction, new_schedule, std::clamp(t, regular.from, regular.to));
+  }
+  // The schedule sets off at infinite speed, so the field at the margin's edge would fall short. Take the one from
+  // halfway along b, at the mean speed of b.
+  constexpr double kFarthest = 1.0 / 3;
+  const double covered = schedule(regular.from).b.value;
+  if (covered > kFarthest) {
+    fail(
+        "the {} schedule goes {:.0f}% of its way before t = {}, too fast for a sampler to follow.\n  Sample with "
+        "--schedule linear.",
+        schedule.name(), 100 * covered, regular.from);
+  }
+  const double halfway = find_root([&](Dual time) { return schedule(time).b - covered / 2; }, 0, regular.from);
+  const double pace = covered / regular.from / schedule.at(halfway).b.derivative;
+  const Readout there = velocity_readout(path, prediction, new_schedule, halfway);
+  return {there.time, there.input_scale, pace * there.state, pace * there.output};
+}
+
 void check_prediction(const GaussianPath& path, Prediction prediction, bool independent_gaussian) {
   if (prediction == Prediction::velocity) return;
+  if (prediction == Prediction::noise && path.start_mean < 0) {
+    fail(
+        "with a start-mean below zero the path holds no data at some time on its way, and there the noise does not "
+        "determine the velocity.\n  Predict the velocity or the data.");
+  }
   require_two_terms(path, independent_gaussian, fmt::format("{} prediction", prediction_name(prediction)));
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <vector>
 
+#include "paths/held_readout.hpp"
 #include "rectiflow/custom_path.hpp"
 #include "rectiflow/solver.hpp"
 #include "solvers/closed_forms.hpp"
@@ -67,9 +68,7 @@ TwoModes rescheduled_modes(GaussianPath path, const std::optional<Schedule>& sch
 }
 
 /// The velocity read out from a network that has learnt its target perfectly.
-double read_out_velocity(const GaussianPath& path, Prediction prediction, const std::optional<Schedule>& schedule,
-                         double x, double t) {
-  const Readout readout = velocity_readout(path, prediction, schedule, t);
+double read_out_velocity(const GaussianPath& path, Prediction prediction, const Readout& readout, double x) {
   const TwoModes trained{path};
   const PathWeights target = target_weights(path, prediction, readout.time);
   const PathWeights position = path.position(readout.time);
@@ -218,7 +217,7 @@ TEST(Conversion, EveryPredictionGivesTheVelocityUnderEverySchedule) {
     const Interval interval = regular_interval(path, prediction, schedule);
     for (const double t : {interval.from, 0.2, 0.7, interval.to}) {
       const TwoModes sampled = rescheduled_modes(path, schedule);
-      const double actual = read_out_velocity(path, prediction, schedule, 0.8, t);
+      const double actual = read_out_velocity(path, prediction, velocity_readout(path, prediction, schedule, t), 0.8);
       const double expected = sampled.velocity(0.8, t == 0 || t == 1 ? just_inside(t) : t);
       EXPECT_NEAR(actual, expected, (t == 0 || t == 1 ? 1e-4 : 1e-7) * (1 + std::abs(expected))) << "t = " << t;
     }
@@ -232,7 +231,7 @@ TEST(Conversion, AtBothEndsTheVelocityIsItsLimitOrANamedError) {
       answered += right_or_named_error(t, [&] {
         const Readout readout = velocity_readout(path, prediction, schedule, t);
         EXPECT_TRUE(std::isfinite(readout.state + readout.output + readout.input_scale));
-        EXPECT_NEAR(read_out_velocity(path, prediction, schedule, 0.8, t),
+        EXPECT_NEAR(read_out_velocity(path, prediction, readout, 0.8),
                     rescheduled_modes(path, schedule).velocity(0.8, just_inside(t)), 1e-3)
             << "t = " << t;
       });
@@ -281,6 +280,31 @@ TEST(Conversion, OnlySingularEndsAreTrimmed) {
   EXPECT_EQ(ends({.kind = PathKind::bridge, .sigma = 1}, Prediction::velocity), std::pair(0.01, 0.99));
   EXPECT_EQ(ends({.kind = PathKind::one_sided, .sigma_min = 1e-4}, Prediction::data), std::pair(0.0, 0.99));
   EXPECT_EQ(ends({.kind = PathKind::one_sided, .sigma_min = 0.1}, Prediction::data), std::pair(0.0, 1.0));
+}
+
+TEST(Conversion, AScheduleThatSetsOffAtInfiniteSpeedKeepsTheShareOfARareMode) {
+  const auto rare_share = [](double power) {
+    const Schedule schedule = Schedule::polynomial(power);
+    const Interval regular = regular_interval({}, Prediction::velocity, schedule);
+    FormulaField field([&](double x, double t) {
+      return read_out_velocity({}, Prediction::velocity, held_readout({}, Prediction::velocity, schedule, regular, t),
+                               x);
+    });
+    // The flow keeps order, so the share is what lies above the start that ends between the modes.
+    Matrix boundary{{(TwoModes::kCommonMean + TwoModes::kRareMean) / 2}};
+    solve(field, boundary, {.from = 1, .to = 0, .method = Method::dopri5});
+    return normal_cdf(-boundary(0, 0)).value;
+  };
+  EXPECT_NEAR(rare_share(0.5), TwoModes::kRareShare, 0.001);
+  EXPECT_NEAR(rare_share(0.25), TwoModes::kRareShare, 0.006);
+  EXPECT_THAT(message_of([&] { return rare_share(0.1); }), HasSubstr("63% of its way"));
+}
+
+TEST(Conversion, NoisePredictionIsRefusedWhereThePathLosesItsDataMidway) {
+  const GaussianPath reversing{.kind = PathKind::one_sided, .start_mean = -1};
+  EXPECT_THROW(static_cast<void>(velocity_readout(reversing, Prediction::noise, {}, 0.5)), InputError);
+  EXPECT_THAT(message_of([&] { check_prediction(reversing, Prediction::noise, true); }), HasSubstr("below zero"));
+  EXPECT_NO_THROW(check_prediction(reversing, Prediction::data, true));
 }
 
 TEST(Conversion, IsRefusedWhereThePairsDoNotAllowIt) {
