@@ -56,9 +56,12 @@ struct ExactField::State {
   /// Calls `visit(point, index_in_batch, logits)` for each point, on any thread.
   template <class Visit>
   void each_posterior(const FieldPoints& at, const Visit& visit) {
-    constexpr std::size_t kBatch = 32;
-    Matrix logits(std::min(kBatch, at.x.rows()), table.rows);
-    each_batch(at, kBatch, false, [&](std::size_t first) {
+    // Points share each pass over the table, as far as their logits stay small beside it.
+    constexpr std::size_t kMostPoints = 32;
+    constexpr std::size_t kMostLogits = std::size_t{1} << 22;
+    const std::size_t batch = std::min(std::max({kMostLogits / table.rows, table.width(), team.size()}), kMostPoints);
+    Matrix logits(std::min(batch, at.x.rows()), table.rows);
+    each_batch(at, batch, false, [&](std::size_t first) {
       team.each_task(table.tiles(), [&](std::size_t tile, std::size_t) { tile_logits(table, tile, queries, logits); });
       team.each_task(queries.size(), [&](std::size_t i, std::size_t) { visit(first + i, i, logits.row(i)); });
     });

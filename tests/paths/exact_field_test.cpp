@@ -1,6 +1,7 @@
 #include "rectiflow/exact_field.hpp"
 
 #include <gtest/gtest.h>
+#include <malloc.h>
 
 #include <numbers>
 
@@ -270,6 +271,19 @@ TEST(ExactField, WeightsAreThePosteriorAndTopWeightsTheLargest) {
     }
   }
   EXPECT_EQ(field.top_weights({x, t}, 1000).rows.cols(), 250);
+}
+
+TEST(ExactField, TopWeightsOfManyNarrowRowsTakeLittleMemoryBesideThem) {
+  const auto allocated = [] { return static_cast<double>(mallinfo2().uordblks + mallinfo2().hblkhd); };
+  double during = 0;
+  const ComponentPath watching = [&](double t) {
+    during = allocated();
+    return Components{0, t, 1 - t};
+  };
+  ExactField field(Matrix(400'000, 1), watching, {.threads = 1});
+  const double before = allocated();
+  EXPECT_EQ(field.top_weights({Matrix(32, 1), std::vector(32, 0.5)}, 1).weights(31, 0), 1.0 / 400'000);
+  EXPECT_LT(during - before, 50e6);
 }
 
 TEST(ExactField, NamesWhatHasNoValue) {
