@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <chrono>
+#include <fstream>
+#include <system_error>
 #include <utility>
 
+#include "core/blocks.hpp"
 #include "core/fail.hpp"
 
 namespace rectiflow {
@@ -35,10 +38,17 @@ std::size_t checked_size(std::size_t threads) {
 
 }  // namespace
 
+std::size_t core_quota(const char* file) {
+  std::size_t time = 0;
+  std::size_t period = 0;
+  return std::ifstream(file) >> time >> period ? divide_up(time, period) : SIZE_MAX;
+}
+
 std::size_t available_cores() {
+  static const std::size_t quota = core_quota("/sys/fs/cgroup/cpu.max");
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return std::max(1U, std::thread::hardware_concurrency());
-  return static_cast<std::size_t>(CPU_COUNT(&allowed));
+  const bool masked = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+  return std::clamp<std::size_t>(masked ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency(), 1, quota);
 }
 
 Team::Team(std::size_t threads) : lanes_(checked_size(threads)) {}
@@ -50,9 +60,19 @@ Team::~Team() {
   for (std::thread& worker : workers_) worker.join();
 }
 
+void Team::start_workers() {
+  try {
+    while (workers_.size() + 1 < std::min(size(), most_threads_)) {
+      workers_.emplace_back(&Team::serve, this, workers_.size() + 1);
+    }
+  } catch (const std::system_error&) {
+    most_threads_ = workers_.size() + 1;  // The system allows no more, and these can run every lane.
+  }
+}
+
 void Team::run(Call call, const void* context) {
   if (size() == 1) return call(context, 0);
-  while (workers_.size() + 1 < std::min(size(), cores_)) workers_.emplace_back(&Team::serve, this, workers_.size() + 1);
+  start_workers();
   call_ = call;
   context_ = context;
   unfinished_.store(static_cast<std::uint32_t>(size()), std::memory_order_relaxed);

@@ -9,7 +9,9 @@
 
 namespace rectiflow {
 
-/// The cores that this process may run on.
+/// The cores' worth of time, rounded up, that a cgroup's `cpu.max` file allows. Huge if it sets no limit.
+[[nodiscard]] std::size_t core_quota(const char* file);
+/// The cores that this process may run on, and no more than its container may keep busy.
 [[nodiscard]] std::size_t available_cores();
 
 /// Threads that share one job. Work is cut into lanes, and whichever thread is free runs a lane. So results depend on
@@ -49,13 +51,15 @@ class Team {
     std::exception_ptr failure;
   };
 
+  void start_workers();
   void run(Call call, const void* context);
   void serve(std::size_t own_lane);
   void claim_lanes(std::size_t own_lane, std::uint32_t round);
 
   std::vector<Lane> lanes_;
   std::vector<std::thread> workers_;
-  std::size_t cores_ = available_cores();
+  /// The caller's included.
+  std::size_t most_threads_ = available_cores();
   alignas(64) std::atomic<std::uint32_t> round_ = 0;
   std::atomic<bool> closing_ = false;
   Call call_ = nullptr;

@@ -1,8 +1,10 @@
 #include "core/team.hpp"
 
 #include <gtest/gtest.h>
+#include <pthread.h>
 
 #include "support/errors.hpp"
+#include "support/scratch.hpp"
 
 namespace rectiflow::testing {
 
@@ -31,6 +33,28 @@ TEST(Team, RethrowsTheLowestLanesFailureAndStaysUsable) {
   };
   EXPECT_EQ(message_of<Error>([&] { team.each_lane(failing); }), "lane 2");
   EXPECT_NO_THROW(team.each_lane([](std::size_t /*lane*/) {}));
+}
+
+TEST(Team, RunsEveryLaneWhereNoThreadCanStart) {
+  pthread_attr_t usual;
+  pthread_attr_t impossible;
+  pthread_getattr_default_np(&usual);
+  pthread_attr_init(&impossible);
+  pthread_attr_setstacksize(&impossible, std::size_t{1} << 60);
+  pthread_setattr_default_np(&impossible);
+  std::vector<int> visits(3);
+  EXPECT_NO_THROW(Team(3).each_lane([&](std::size_t lane) { ++visits[lane]; }));
+  pthread_setattr_default_np(&usual);
+  pthread_attr_destroy(&usual);
+  EXPECT_EQ(visits, std::vector<int>(3, 1));
+}
+
+using CoreQuota = Scratch;
+
+TEST_F(CoreQuota, IsTheContainersShareOfTimeRoundedUp) {
+  EXPECT_EQ(core_quota(write("cpu.max", "250000 100000\n").c_str()), 3);
+  EXPECT_EQ(core_quota(write("cpu.max", "max 100000\n").c_str()), SIZE_MAX);
+  EXPECT_EQ(core_quota(path("missing").c_str()), SIZE_MAX);
 }
 
 }  // namespace rectiflow::testing
