@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
+#include <utility>
 
 namespace rectiflow {
 namespace {
@@ -26,9 +27,16 @@ std::size_t screen_width() {
 }  // namespace
 
 std::string printable(std::string_view text) {
-  std::string safe(text);
-  std::replace_if(
-      safe.begin(), safe.end(), [](unsigned char c) { return (c < ' ' && c != '\n') || c == 127; }, '?');
+  std::string safe;
+  for (const char letter : text) {
+    const auto code = static_cast<unsigned char>(letter);
+    // U+0080 to U+009F are controls too, and one of them starts an escape sequence.
+    if (code >= 0x80 && code < 0xA0 && safe.ends_with('\xC2')) {
+      safe.back() = '?';
+    } else {
+      safe += (code < ' ' && code != '\n') || code == 127 ? '?' : letter;
+    }
+  }
   return safe;
 }
 
@@ -39,7 +47,8 @@ Terminal::Terminal(std::function<void(const std::string&)> write, bool interacti
     : write_(std::move(write)), interactive_(interactive) {}
 
 void Terminal::show(const Progress& progress) {
-  if (progress.activity != activity_) {
+  const bool began_again = progress.done < std::exchange(last_done_, progress.done);
+  if (began_again || progress.activity != activity_) {
     activity_ = progress.activity;
     clock_ = {};
     first_done_ = progress.done;

@@ -35,6 +35,7 @@ class Terminal {
   std::string activity_;
   Stopwatch clock_;
   std::size_t first_done_ = 0;
+  std::size_t last_done_ = 0;
   double next_showing_ = 0;
 };
 
