@@ -49,7 +49,7 @@ struct Normalizer {
 /// From means over a set. Where the set is not centred, those of x and of v are given as 0.
 RECTIFLOW_FORMULA Normalizer normalizer(Real x, Real x_x) {
   // Rounding can take the variance below zero.
-  const Real scale = InverseRoot::value(real(1e-6) - minimum(x * x - x_x, real(0)));
+  const Real scale = InverseRoot::value(real(graph::Normalize::kEpsilon) - minimum(x * x - x_x, real(0)));
   return {scale, real(0) - scale * x, real(0)};
 }
 

@@ -55,7 +55,7 @@ class Translator {
   }
 
  private:
-  static constexpr float kNormEpsilon = 1e-6F;
+  static constexpr auto kNormEpsilon = static_cast<float>(graph::Normalize::kEpsilon);
 
   static Extents line_shape(graph::Shape shape) {
     return shape.places == 1 ? extents(-1, shape.cols) : extents(-1, shape.places, shape.cols);

@@ -145,6 +145,8 @@ struct Normalize {
     layer,  ///< The same, less their mean.
     group,  ///< Each of `groups` runs of columns over all the places of a row, less their mean.
   };
+  /// Added to the mean square.
+  static constexpr double kEpsilon = 1e-6;
   Kind kind = Kind::rms;
   std::size_t groups = 1;
   RECTIFLOW_OP_RULES;
@@ -181,7 +183,7 @@ struct MapJacobian {
   RECTIFLOW_OP_RULES;
 };
 
-/// The softmax of each group of columns. `groups` are their widths, from left to right.
+/// The softmax of each group of columns, at each place. `groups` are their widths, from left to right.
 struct Softmax {
   std::vector<std::size_t> groups;
   RECTIFLOW_OP_RULES;
@@ -200,6 +202,8 @@ struct Update : Opaque {
   static constexpr double kSquareDecay = 0.99;
   static constexpr double kMomentum = 0.95;
   Rule rule = Rule::adam;
+  /// Its inputs from this one on are overwritten.
+  [[nodiscard]] std::size_t first_state() const { return rule == Rule::momentum ? 2 : 3; }
   [[nodiscard]] Shape shape(const Values& in) const;
 };
 

@@ -68,7 +68,8 @@ class Program {
 
  protected:
   explicit Program(Plan plan) : plan_(std::move(plan)), bound_(plan_.instructions.size()) {}
-  virtual void attach(std::size_t instruction, float* memory) = 0;
+  /// Is told of each `bind`.
+  virtual void attach(std::size_t /*instruction*/, float* /*memory*/) {}
   [[nodiscard]] float* bound(std::size_t instruction) const { return bound_[instruction]; }
 
  private:

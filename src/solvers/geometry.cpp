@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "core/fail.hpp"
 #include "rectiflow/solver.hpp"
+#include "simd/pairwise.hpp"
 #include "solvers/integrals.hpp"
 
 namespace rectiflow {
@@ -14,10 +14,7 @@ FlowGeometry flow_geometry(VelocityField& field, Rows<const double> start, const
   }
   const auto squared_speed = [&](const FieldPoints& at, Rows<double> velocity, Rows<double> rates) {
     field.velocity(at, velocity);
-    for (std::size_t i = 0; i < velocity.rows(); ++i) {
-      const std::span<const double> v = velocity.row(i);
-      rates(i, 0) = std::inner_product(v.begin(), v.end(), v.begin(), 0.0);
-    }
+    for (std::size_t i = 0; i < velocity.rows(); ++i) rates(i, 0) = dot_product(velocity.row(i), velocity.row(i));
   };
   Matrix end(start);
   Matrix energy(start.rows(), 1);
@@ -26,8 +23,7 @@ FlowGeometry flow_geometry(VelocityField& field, Rows<const double> start, const
   const auto rows = static_cast<double>(start.rows());
   FlowGeometry result;
   for (const double integral : energy.flat()) result.path_energy += std::abs(integral) / rows;
-  for (std::size_t e = 0; e < end.size(); ++e)
-    result.transport_cost += std::pow(end.data()[e] - start.data()[e], 2) / rows;
+  result.transport_cost = squared_distance(end.flat(), start.flat()) / rows;
   // A variance is the mean square less the squared mean, so one pass is enough.
   const double duration = std::abs(options.to - options.from);
   result.straightness_error = std::max(0.0, result.path_energy - result.transport_cost / duration);

@@ -1,11 +1,10 @@
-#include "solvers/grid.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <string_view>
 
 #include "core/fail.hpp"
+#include "solvers/methods.hpp"
 
 namespace rectiflow {
 namespace {

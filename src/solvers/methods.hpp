@@ -6,7 +6,9 @@
 
 namespace rectiflow {
 
-/// Refuses a shape, a starting row or an option that the chosen method cannot use.
+/// Refuses an interval or requested times that no method could follow.
+void check_times(const SolveOptions& options);
+/// Refuses those, and a shape, a starting row or an option that the chosen method cannot use.
 void check_problem(const VelocityField& field, Rows<const double> x, const SolveOptions& options);
 
 /// `solve` without the checks. The columns of `x` past `coordinates` are integrals carried along the way, and step

@@ -2,7 +2,6 @@
 
 #include "core/fail.hpp"
 #include "rectiflow/solver.hpp"
-#include "solvers/grid.hpp"
 #include "solvers/methods.hpp"
 #include "solvers/stepper.hpp"
 

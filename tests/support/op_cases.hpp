@@ -96,6 +96,7 @@ inline std::vector<OpCase> op_cases() {
        [](In in) {
          return emit(Softmax{{2, 1, 29, 5}}, {2 * in[0]});
        }},
+      {"softmax_of_places", {image}, one(Softmax{{30, 7}})},
       {"jacobian",
        {wide},
        [](In in) {

@@ -111,7 +111,7 @@ class CudaProgram final : public graph::Program {
       } else if (instruction.as<graph::Draw>() != nullptr) {
         roles_[instruction.inputs[0]] = Role::constant;
       } else if (const auto* update = instruction.as<graph::Update>()) {
-        for (const std::size_t state : std::span(instruction.inputs).subspan(first_state_of(*update))) {
+        for (const std::size_t state : std::span(instruction.inputs).subspan(update->first_state())) {
           roles_[state] = Role::state;
         }
       }

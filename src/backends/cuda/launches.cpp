@@ -183,7 +183,7 @@ void launch(Sequence& sequence, const graph::Update& op, const StoredValues& in,
   Buffers reads;
   Buffers writes{out};
   for (std::size_t which = 0; which < in.size(); ++which) {
-    (which < first_state_of(op) ? reads : writes).push_back(in[which].buffer);
+    (which < op.first_state() ? reads : writes).push_back(in[which].buffer);
   }
   sequence.add(ForEach<UpdateWeights>{in[0].extent.size(), body}, reads, writes);
 }

@@ -26,10 +26,6 @@ void launch(Sequence& sequence, const graph::Patches& op, const StoredValues& in
 void launch(Sequence& sequence, const graph::Normalize& op, const StoredValues& in, const Destination& out);
 void launch(Sequence& sequence, const graph::Attention& op, const StoredValues& in, const Buffer& out);
 void launch(Sequence& sequence, const graph::Softmax& op, const StoredValues& in, const Buffer& out);
-/// Its inputs from this one on are overwritten.
-[[nodiscard]] inline std::size_t first_state_of(const graph::Update& op) {
-  return op.rule == graph::Update::Rule::momentum ? 2 : 3;
-}
 /// Only the momentum rule has an `out`.
 void launch(Sequence& sequence, const graph::Update& op, const StoredValues& in, const Buffer& out);
 

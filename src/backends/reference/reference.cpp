@@ -9,6 +9,15 @@
 namespace rectiflow::reference {
 namespace {
 
+template <class Use>
+double with_formula(graph::Function function, const Use& use) {
+  switch (function) {
+    case graph::Function::silu: return use(Silu());
+    case graph::Function::sine: return use(Sine());
+    default: return use(InverseRoot());
+  }
+}
+
 /// Gives element (i, j) of a node's result, as a matrix.
 class Element {
  public:
@@ -75,19 +84,10 @@ class Element {
   }
 
   double operator()(const graph::Map& op) const {
-    switch (op.function) {
-      case graph::Function::silu: return Silu::value(here(0));
-      case graph::Function::sine: return Sine::value(here(0));
-      default: return InverseRoot::value(here(0));
-    }
+    return with_formula(op.function, [&](auto formula) { return formula.value(here(0)); });
   }
-
   double operator()(const graph::MapJacobian& op) const {
-    switch (op.function) {
-      case graph::Function::silu: return Silu::slope(here(0)) * here(1);
-      case graph::Function::sine: return Sine::slope(here(0)) * here(1);
-      default: return InverseRoot::slope(here(0)) * here(1);
-    }
+    return with_formula(op.function, [&](auto formula) { return formula.slope(here(0)) * here(1); });
   }
 
   double operator()(const graph::Softmax& op) const {
@@ -128,29 +128,27 @@ class Element {
 
 class ReferenceProgram final : public graph::Program {
  public:
-  explicit ReferenceProgram(graph::Plan plan) : Program(std::move(plan)), memory_(this->plan().instructions.size()) {}
+  explicit ReferenceProgram(graph::Plan plan) : Program(std::move(plan)) {}
 
   void run(const graph::Launch& launch) override {
     std::vector<Matrix> values;
+    const auto write_back = [&](std::size_t id) {
+      std::transform(values[id].flat().begin(), values[id].flat().end(), bound(id),
+                     [](double value) { return static_cast<float>(value); });
+    };
     for (const graph::Instruction& next : plan().instructions) {
-      const Rows<float> bound(memory_[values.size()], next.shape.height(launch.rows), next.shape.cols);
-      values.push_back(next.as<graph::Input>() != nullptr ? Matrix(bound) : evaluate(next, values, launch));
-      if (next.as<graph::Input>() != nullptr) continue;
-      if (next.external) write_back(values, values.size() - 1);
-      if (next.as<graph::Update>() == nullptr) continue;
-      for (std::size_t which = 2; which < next.inputs.size(); ++which) write_back(values, next.inputs[which]);
+      const std::size_t id = values.size();
+      if (next.as<graph::Input>() != nullptr) {
+        values.emplace_back(Rows(bound(id), next.shape.height(launch.rows), next.shape.cols));
+        continue;
+      }
+      values.push_back(evaluate(next, values, launch));
+      if (next.external) write_back(id);
+      if (const auto* update = next.as<graph::Update>()) {
+        for (const std::size_t state : std::span(next.inputs).subspan(update->first_state())) write_back(state);
+      }
     }
   }
-
- private:
-  void attach(std::size_t instruction, float* memory) override { memory_[instruction] = memory; }
-
-  void write_back(const std::vector<Matrix>& values, std::size_t id) {
-    std::transform(values[id].flat().begin(), values[id].flat().end(), memory_[id],
-                   [](double value) { return static_cast<float>(value); });
-  }
-
-  std::vector<float*> memory_;
 };
 
 }  // namespace

@@ -23,11 +23,10 @@ Shape Draw::shape(const Values& in) const {
 Shape Detach::shape(const Values& in) const { return in.at(0).shape(); }
 
 Shape Update::shape(const Values& in) const {
-  const std::size_t first_state = rule == Rule::momentum ? 2 : 3;
   const std::size_t states = rule == Rule::adam ? 4 : (rule == Rule::descend ? 2 : 1);
-  expect(in.size() == first_state + states && in[1].shape() == Shape{}, "an update has the inputs of its rule");
+  expect(in.size() == first_state() + states && in[1].shape() == Shape{}, "an update has the inputs of its rule");
   expect(rule == Rule::momentum || in[2].shape() == Shape{1, kRates}, "an update's rates are one row");
-  for (std::size_t i = first_state; i < in.size(); ++i) {
+  for (std::size_t i = first_state(); i < in.size(); ++i) {
     const auto* state = in[i].graph->nodes()[in[i].id].as<Input>();
     expect(state != nullptr && !state->frozen && state->size == in[0].shape(), "an update's state is a graph input");
   }

@@ -17,7 +17,8 @@ Value Softmax::jvp(const Values& in, const Values& tangents) const {
   for (const std::size_t count : groups) {
     const Value p = emit(Slice{first, count}, {all});
     const Value v = emit(Slice{first, count}, tangents);
-    parts.push_back(mix({{1, p, v}, {-1, p, row_dots(p, v)}}));
+    const Value mean = emit(Sum{.over_rows = false, .over_places = false}, {p, v});
+    parts.push_back(mix({{1, p, v}, {-1, p, mean}}));
     first += count;
   }
   return concat(parts);
