@@ -16,10 +16,26 @@ void require_one_per_row(std::size_t conditions, MatrixView source, MatrixView t
        conditions, source.rows(), target.rows());
 }
 
-/// Threads share only the cost matrix of an exact pairing, and for a small one, starting them costs more than that.
-std::size_t threads_worth_starting(MatrixView source, MatrixView target) {
+/// Starting a thread costs more than sharing a small problem saves. Threads share the cost of each pair, which has a
+/// term for each dimension, and `passes` over those costs.
+std::size_t threads_for(MatrixView source, MatrixView target, const PairingOptions& options, std::size_t passes) {
   constexpr std::size_t kTermsPerThread = 1 << 22;
-  return std::clamp<std::size_t>(source.rows() * target.rows() * source.cols() / kTermsPerThread, 1, available_cores());
+  if (options.threads > 0) return options.threads;
+  const std::size_t worthwhile = source.rows() * target.rows() * (source.cols() + passes) / kTermsPerThread;
+  return std::clamp<std::size_t>(worthwhile, 1, available_cores());
+}
+
+/// The mean of `term(value, column)` down each column. Rows go in fours, so that narrow ones do not wait on each other.
+template <class Term>
+void average_columns(Rows<const double> points, std::vector<double>& means, const Term& term) {
+  means.assign(points.cols(), 0);
+  const double weight = 1.0 / points.rows();
+  const auto add = [&](auto... rows) {
+    for (std::size_t k = 0; k < points.cols(); ++k) means[k] += ((weight * term(points(rows, k), k)) + ...);
+  };
+  std::size_t i = 0;
+  for (; i + 4 <= points.rows(); i += 4) add(i, i + 1, i + 2, i + 3);
+  for (; i < points.rows(); ++i) add(i);
 }
 
 }  // namespace
@@ -27,21 +43,20 @@ std::size_t threads_worth_starting(MatrixView source, MatrixView target) {
 void Coupler::Side::gather(MatrixView all, std::string_view name, MatrixView values) {
   const std::size_t width = all.cols() + values.cols();
   points = storage.reshape(members.size(), width);
-  mean.assign(width, 0);
-  spread.assign(width, 0);
-  const double weight = 1.0 / points.rows();
-  for (std::size_t i = 0; i < points.rows(); ++i) {
-    all.read(members[i], {&points(i, 0), 1, all.cols()});
-    if (values.cols() > 0) values.read(members[i], {&points(i, all.cols()), 1, values.cols()});
-    for (std::size_t k = 0; k < width; ++k) mean[k] += weight * points(i, k);
+  if (members.size() == all.rows() && values.cols() == 0) {
+    all.read(0, points);
+  } else {
+    for (std::size_t i = 0; i < points.rows(); ++i) {
+      all.read(members[i], {&points(i, 0), 1, all.cols()});
+      if (values.cols() > 0) values.read(members[i], {&points(i, all.cols()), 1, values.cols()});
+    }
   }
+  average_columns(points, mean, [](double x, std::size_t /*k*/) { return x; });
   if (!std::isfinite(std::reduce(mean.begin(), mean.end()))) {
     require_finite(all, name);
     require_finite(values, "conditions");
   }
-  for (std::size_t i = 0; i < points.rows(); ++i) {
-    for (std::size_t k = 0; k < width; ++k) spread[k] += weight * std::abs(points(i, k) - mean[k]);
-  }
+  average_columns(points, spread, [centre = mean.data()](double x, std::size_t k) { return std::abs(x - centre[k]); });
 }
 
 void Coupler::Side::move(std::span<const double> origin, std::span<const double> scale) {
@@ -171,15 +186,16 @@ SinkhornReport Coupler::pair_entropically(MatrixView source, MatrixView target, 
 
 Permutation optimal_pairing(MatrixView source, MatrixView target, const PairingOptions& options) {
   Permutation partners(std::min(source.rows(), kMostCoupledRows));
-  const std::size_t threads = options.threads > 0 ? options.threads : threads_worth_starting(source, target);
-  Coupler(threads, Stopper(options.should_stop)).pair_optimally(source, target, options.conditions, partners);
+  Coupler(threads_for(source, target, options, 0), Stopper(options.should_stop))
+      .pair_optimally(source, target, options.conditions, partners);
   return partners;
 }
 
 EntropicPairing entropic_pairing(MatrixView source, MatrixView target, const SinkhornOptions& sinkhorn,
                                  const PairingOptions& options) {
+  constexpr std::size_t kUsualIterations = 30;
   EntropicPairing result{.partners = Permutation(std::min(source.rows(), kMostCoupledRows))};
-  result.report = Coupler(options.threads, Stopper(options.should_stop))
+  result.report = Coupler(threads_for(source, target, options, kUsualIterations), Stopper(options.should_stop))
                       .pair_entropically(source, target, options.conditions, sinkhorn, result.partners);
   return result;
 }

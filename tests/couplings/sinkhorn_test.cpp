@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <rapidcheck.h>
 
 #include "couplings/coupler.hpp"
 #include "support/errors.hpp"
@@ -113,7 +114,25 @@ TEST(Sinkhorn, MovesOneRowOfMassAcrossAWideGap) {
   Matrix target = normal_matrix(200, 2, 2);
   for (std::size_t i = 0; i < 100; ++i) source(i, 0) += 100;
   for (std::size_t i = 0; i < 101; ++i) target(i, 0) += 100;
-  EXPECT_LE(entropic_pairing(source, target, {.epsilon = 0.1}).report.marginal_error, 1e-3);
+  EXPECT_LE(entropic_pairing(source, target, {.epsilon = 0.1, .tolerance = 1e-5, .most_iterations = 1000})
+                .report.marginal_error,
+            1e-5);
+}
+
+TEST(Sinkhorn, ReachesATightToleranceOnClustersTiesAndHeavyTails) {
+  const auto any_points = [](std::size_t dimension, std::uint64_t seed) {
+    Matrix points = normal_matrix(*rc::gen::element(2, 7, 30, 100), dimension, seed);
+    const int kind = *rc::gen::inRange(0, 4);
+    for (double& x : points.flat()) x = std::array{x, std::round(x), std::exp(2 * x), x + 30 * std::round(x)}[kind];
+    return points;
+  };
+  EXPECT_TRUE(rc::check([&](std::uint32_t seed) {
+    const std::size_t dimension = *rc::gen::element(1, 2, 20);
+    const Matrix source = any_points(dimension, seed);
+    const Matrix target = any_points(dimension, seed + 1);
+    const SinkhornOptions options{*rc::gen::element(1.0, 0.1, 0.01), 1e-5, 3000};
+    RC_ASSERT(entropic_pairing(source, target, options).report.marginal_error <= 1e-5);
+  }));
 }
 
 TEST(Sinkhorn, SaysSoWhenItCannotConverge) {
