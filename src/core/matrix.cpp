@@ -75,13 +75,16 @@ MatrixView::MatrixView(const void* data, ElementType type, std::size_t rows, std
       col_stride_(col_stride) {}
 
 MatrixView MatrixView::slice(std::size_t first, std::size_t count) const {
-  if (first > rows_ || count > rows_ - first)
-    fail("rows {} to {} lie outside a matrix of {}.", first, first + count, rows_);
+  if (first > rows_ || count > rows_ - first) {
+    fail("rows {} to {} lie outside a matrix of {}.\n  Keep within its rows.", first, first + count, rows_);
+  }
   return {data_ + static_cast<std::ptrdiff_t>(first) * row_stride_, type_, count, cols_, row_stride_, col_stride_};
 }
 
 void MatrixView::read(std::size_t first, Rows<double> out) const {
-  if (out.cols() != cols_) fail("a matrix of {} columns cannot be read into {}.", cols_, out.cols());
+  if (out.cols() != cols_) {
+    fail("a matrix of {} columns cannot be read into {}.\n  Give both one width.", cols_, out.cols());
+  }
   // Rows that follow one another are read as one, since a short row costs more to start than to convert.
   const bool adjoining = row_stride_ == col_stride_ * static_cast<std::ptrdiff_t>(cols_);
   converter_for(type_)(slice(first, out.rows()).data_, row_stride_, col_stride_,

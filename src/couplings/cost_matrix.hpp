@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/matrix_buffer.hpp"
 #include "core/team.hpp"
 #include "rectiflow/matrix.hpp"
 #include "simd/pairwise.hpp"
-#include "simd/pairwise_buffer.hpp"
 
 namespace rectiflow {
 

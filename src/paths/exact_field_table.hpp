@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
+#include "core/matrix_buffer.hpp"
 #include "core/team.hpp"
 #include "rectiflow/exact_field.hpp"
-#include "simd/pairwise_buffer.hpp"
 
 namespace rectiflow {
 
