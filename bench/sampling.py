@@ -43,17 +43,17 @@ open(sys.argv[2], "w").write(",".join(map(str, x[0].tolist())))
 """
 
 
-def train_mlp(folder: Path, width: int, depth: int, steps: int = 100) -> Mlp:
+def train_mlp(folder: Path, width: int, depth: int, steps: int = 100, network: str = "mlp") -> Mlp:
     """Trains on data.npy into model.safetensors, and gives the twin."""
-    sizes = ("--network", "mlp", "--width", width, "--depth", depth, "--steps", steps)
+    sizes = ("--network", network, "--width", width, "--depth", depth, "--steps", steps)
     rectiflow("train", folder / "data.npy", "-o", folder / "model.safetensors", *sizes)
     return Mlp.from_tensors(load_file(folder / "model.safetensors"))
 
 
-def twin_samplers(twin: Mlp, rows: int) -> Iterator[tuple[Mode, Callable[[], object]]]:
+def twin_samplers(twin: Mlp, rows: int, chunk: int = 2000) -> Iterator[tuple[Mode, Callable[[], object]]]:
     """Rows go through in chunks that fit the cache, which is faster than all at once."""
     torch.set_grad_enabled(False)
-    chunk = min(rows, 2000)
+    chunk = min(rows, chunk)
     times = torch.arange(STEPS) / STEPS
 
     def midpoint(x: Tensor, t: Tensor) -> Tensor:
@@ -63,7 +63,7 @@ def twin_samplers(twin: Mlp, rows: int) -> Iterator[tuple[Mode, Callable[[], obj
     def sampler(step: Callable[..., Tensor]) -> Callable[[], object]:
         def sample() -> None:
             for _ in range(rows // chunk):
-                x = torch.randn(chunk, twin.layers[-1].out_features)
+                x = torch.randn(chunk, twin.dimension)
                 for t in times:
                     x = step(x, t)
 

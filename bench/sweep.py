@@ -2,7 +2,7 @@
 
 The larger job is also timed as a call from C++ and from Python, with its inputs in memory.
 The floor is the time to start the program, plus its matrix products at the machine's peak, plus one pass over its
-files at the speed of a copy in memory. Where the products are not counted, the floor has only the other two.
+files at the speed of a copy in memory. `eval` and `report` mix many kinds of work, and get none.
 Arguments pick cases by the start of their names.
 """
 
@@ -173,7 +173,12 @@ def results(cases: list[Case]) -> Iterator[list[object]]:
     for case in cases:
         small, large = (list(measure(case, scale, machine)) for scale in (1, GROWTH))
         for (command, before, held, *_), (_, seconds, megabytes, floor, calls) in zip(small, large, strict=True):
-            cells = [duration(seconds), f"{seconds / floor:.1f}x", *map(duration, calls), f"{megabytes:.0f} MB"]
+            cells = [
+                duration(seconds),
+                "" if command in ("eval", "report") else f"{seconds / floor:.1f}x",
+                *map(duration, calls),
+                f"{megabytes:.0f} MB",
+            ]
             growth = f"{seconds / before:.1f}x, {megabytes / held:.1f}x"
             yield [case.name, f"{GROWTH * case.rows:,}", command, *cells, growth]
 

@@ -10,10 +10,11 @@
 namespace rectiflow {
 namespace {
 
-/// The plain mlp, unless the inputs name a network and say that rows are square images.
+/// The plain mlp, unless the inputs ask for resmlp, or name a network and say that rows are square images.
 NetworkSpec shared_network(std::size_t dimension) {
   const auto count = [](const char* name) { return static_cast<std::size_t>(shared_number(name)); };
   NetworkSpec network{Network::mlp, dimension, 0, count("width"), count("depth")};
+  if (std::filesystem::exists(shared_path("residual.npy"))) network.kind = Network::resmlp;
   if (!std::filesystem::exists(shared_path("side.npy"))) return network;
   network.kind = count("is_dit") == 0 ? Network::unet : Network::dit;
   network.image = {count("side"), count("side"), dimension / (count("side") * count("side"))};

@@ -54,8 +54,8 @@ def training_step(twin: Twin, loss: Callable[..., Tensor], data: Tensor, batch: 
     return step
 
 
-def our_gradients(data: Tensor, width: int, depth: int, batch: int, precision: str) -> dict[str, Tensor]:
-    with shared_inputs(data=data, width=width, depth=depth, batch=batch) as folder:
+def our_gradients(data: Tensor, width: int, depth: int, batch: int, precision: str, **flags: int) -> dict[str, Tensor]:
+    with shared_inputs(data=data, width=width, depth=depth, batch=batch, **flags) as folder:
         library_timing("training", f"gradients/{precision}", 1)
         return {name: tensor.clone() for name, tensor in load_file(folder / "gradients.safetensors").items()}
 
@@ -64,9 +64,9 @@ def peer_step(data: Tensor, width: int, depth: int, batch: int) -> tuple[float, 
     return fastest(twin_steps(data, our_gradients(data, width, depth, batch, "f32")))
 
 
-def our_step(data: Tensor, width: int, depth: int, batch: int) -> tuple[float, float]:
+def our_step(data: Tensor, width: int, depth: int, batch: int, **flags: int) -> tuple[float, float]:
     """Seconds and floating-point operations."""
-    with shared_inputs(data=data, width=width, depth=depth, batch=batch):
+    with shared_inputs(data=data, width=width, depth=depth, batch=batch, **flags):
         timing = library_timing("training", "step", 3)
     return timing["seconds"], timing["flops"]
 

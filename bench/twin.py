@@ -1,6 +1,7 @@
-"""The plain mlp in PyTorch, and the ways of running a twin that are tried to find its best."""
+"""Our networks for points in PyTorch, and the ways of running a twin that are tried to find its best."""
 
 import itertools
+import math
 import os
 import statistics
 from collections.abc import Callable, Iterator, Mapping
@@ -30,17 +31,22 @@ class Twin(nn.Module):
 
 
 class Mlp(Twin):
-    def __init__(self, dimension: int, width: int, depth: int) -> None:
+    def __init__(self, dimension: int, width: int, depth: int, features: int = 0) -> None:
         super().__init__()
         self.names = ["input", *(f"hidden.{layer}" for layer in range(1, depth)), "output"]
-        sizes = [dimension + 1, *[width] * depth, dimension]
+        self.dimension = dimension
+        sizes = [dimension + 1 + features, *[width] * depth, dimension + (features > 0)]
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(sizes))
 
     @staticmethod
     def from_tensors(tensors: Mapping[str, Tensor]) -> "Mlp":
         """Takes the tensors of a Rectiflow model file."""
-        width, dimension = tensors["output.weight"].shape
-        twin = Mlp(dimension, width, sum(name.endswith(".bias") and "gradient" not in name for name in tensors) - 1)
+        width, outputs = tensors["output.weight"].shape
+        depth = sum(name.endswith(".bias") and "gradient" not in name for name in tensors) - 1
+        if "features.frequency" in tensors:
+            twin: Mlp = ResMlp(width, depth, tensors["features.frequency"], tensors["features.phase"])
+        else:
+            twin = Mlp(outputs, width, depth)
         for name, parameter in twin.by_name().items():
             parameter.data.copy_(twin.converted(name, tensors[name]))
         return twin
@@ -55,6 +61,22 @@ class Mlp(Twin):
             h = nn.functional.silu(layer(h))
         velocity: Tensor = self.layers[-1](h).float()
         return velocity
+
+
+class ResMlp(Mlp):
+    def __init__(self, width: int, depth: int, frequency: Tensor, phase: Tensor) -> None:
+        super().__init__(len(frequency) - 1, width, depth, frequency.shape[1])
+        self.frequency, self.phase = 2 * math.pi * frequency, 2 * math.pi * phase
+
+    def forward(self, x: Tensor, t: Tensor) -> Tensor:
+        place = torch.cat([x, t.expand(len(x), 1)], 1)
+        with torch.autocast("cpu", enabled=False):
+            features = torch.sin(torch.addmm(self.phase, place, self.frequency))
+        h = self.layers[0](torch.cat([place, features], 1))
+        for layer in self.layers[1:-1]:
+            h = h + nn.functional.silu(layer(nn.functional.rms_norm(h, h.shape[1:], eps=1e-6)))
+        out: Tensor = self.layers[-1](h).float()
+        return out[:, :-1] + out[:, -1:] * x
 
 
 @dataclass(frozen=True)
