@@ -46,8 +46,22 @@ void share_scale(Encoding& encoding) {
 template <class T>
 void encode_values(const Encoding& encoding, std::span<const double> row, T* next) {
   for (std::size_t j = 0; j < row.size(); ++j) {
-    if (encoding.scale[j] != 0) *next++ = static_cast<T>((row[j] - encoding.offset[j]) / encoding.scale[j]);
+    if (encoding.scale[j] == 0) continue;
+    const double straight = (row[j] - encoding.offset[j]) / encoding.scale[j];
+    const double bend = encoding.bend_of(j);
+    *next++ = static_cast<T>(bend == 0 ? straight : std::asinh(bend * straight) / bend);
   }
+}
+
+double straightened(double z, double bend) {
+  if (bend == 0) return z;
+  const double straight = std::sinh(bend * z) / bend;
+  if (std::isinf(straight)) {
+    fail<Error>(
+        "a result lies too far out in its column's tail to be written.\n  Check that the rows to start from are in "
+        "range.");
+  }
+  return straight;
 }
 
 void require_encoded_shapes(const Encoding& encoding, Rows<const double> user, Rows<const double> model) {
@@ -80,7 +94,8 @@ void Encoding::decode(Rows<const double> in, Rows<double> out) const {
   require_encoded_shapes(*this, out, in);
   const double* next = in.data();
   for (std::size_t i = 0; i < out.rows(); ++i) {
-    for (std::size_t j = 0; j < out.cols(); ++j) out(i, j) = scale[j] != 0 ? offset[j] + scale[j] * *next++ : offset[j];
+    for (std::size_t j = 0; j < out.cols(); ++j)
+      out(i, j) = scale[j] != 0 ? offset[j] + scale[j] * straightened(*next++, bend_of(j)) : offset[j];
   }
 }
 
@@ -96,9 +111,15 @@ Dense<float> Encoding::encode_all(MatrixView values) const {
   return result;
 }
 
-double Encoding::log_scale() const {
+double Encoding::log_stretch(std::span<const double> z) const {
+  const double* next = z.data();
   double sum = 0;
-  for (const double value : scale) sum += value != 0 ? std::log(value) : 0;
+  for (std::size_t j = 0; j < columns(); ++j) {
+    if (scale[j] == 0) continue;
+    const double angle = std::abs(bend_of(j) * *next++);
+    // The logarithm of a cosh, which cannot overflow in this form.
+    sum += std::log(scale[j]) + (angle == 0 ? 0 : angle + std::log1p(std::expm1(-2 * angle) / 2));
+  }
   return sum;
 }
 
@@ -108,6 +129,7 @@ bool Encoding::f32_suffices() const {
   // In units of the scale: where the bulk of a column ends, and where its farthest outlier could lie.
   constexpr double kBulk = 4;
   constexpr double kOutlier = 1e6;
+  if (!bend.empty()) return false;
   for (std::size_t j = 0; j < columns(); ++j) {
     const double centre = std::abs(offset[j]);
     if (centre + kOutlier * scale[j] > F32::max()) return false;
@@ -150,6 +172,51 @@ Encoding fit_encoding(std::span<const MatrixView> sets, bool shared_scale) {
     encoding.scale[j] = std::max(range[j] * std::sqrt(squares[j] / rows), std::numeric_limits<double>::min());
   }
   if (shared_scale) share_scale(encoding);
+  return encoding;
+}
+
+std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span<const MatrixView> sets) {
+  constexpr std::size_t kRowsOfASet = 256;
+  Matrix sample(kRowsOfASet * sets.size(), encoding.columns());
+  std::size_t filled = 0;
+  for (const MatrixView& set : sets) {
+    const std::size_t count = std::min(set.rows(), kRowsOfASet);
+    for (std::size_t i = 0; i < count; ++i) set.read(i * set.rows() / count, sample.slice(filled++, 1));
+  }
+  std::vector<SqueezedColumn> squeezed;
+  std::vector<double> values(filled);
+  const auto ranked = [&](std::size_t rank) {
+    const auto place = values.begin() + static_cast<std::ptrdiff_t>(rank);
+    std::nth_element(values.begin(), place, values.end());
+    return *place;
+  };
+  for (std::size_t j = 0; j < sample.cols(); ++j) {
+    for (std::size_t i = 0; i < filled; ++i) values[i] = sample(i, j);
+    const double span = ranked(filled - 1 - filled / 10) - ranked(filled / 10);
+    if (span > 0 && encoding.scale[j] > 2 * span) squeezed.push_back({j, ranked(filled / 2), span});
+  }
+  return squeezed;
+}
+
+Encoding bend_tails(Encoding encoding, std::span<const MatrixView> sets) {
+  // z is asinh((x - median) / knee) over its root mean square. The knee is two thirds of a normal bulk's deviation.
+  std::vector<double> knees(encoding.columns());
+  for (const auto& [column, median, span] : squeezed_columns(encoding, sets)) {
+    constexpr double kWidestRange = 1e300;
+    knees[column] = std::max(span / 4, encoding.scale[column] / kWidestRange);
+    encoding.offset[column] = median;
+    encoding.bend.resize(knees.size());
+  }
+  if (encoding.bend.empty()) return encoding;
+  for_each_value(sets, [&](std::size_t j, double value) {
+    if (knees[j] > 0) encoding.bend[j] += std::pow(std::asinh((value - encoding.offset[j]) / knees[j]), 2);
+  });
+  double rows = 0;
+  for (const MatrixView& set : sets) rows += set.rows();
+  for (std::size_t j = 0; j < knees.size(); ++j) {
+    encoding.bend[j] = std::sqrt(encoding.bend[j] / rows);
+    if (knees[j] > 0) encoding.scale[j] = knees[j] * encoding.bend[j];
+  }
   return encoding;
 }
 

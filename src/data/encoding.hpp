@@ -8,16 +8,20 @@
 
 namespace rectiflow {
 
-/// The map z = (x - offset) / scale from the user's units to model space.
+/// The map from the user's units to model space: z = (x - offset) / scale, bent where a column has a long tail.
 /// Model space leaves out constant columns, and `decode` restores them exactly.
 struct Encoding {
   std::vector<double> offset;
   /// 0 marks a constant column.
   std::vector<double> scale;
+  /// Empty, or a number for each column. Where it is not 0, x = offset + scale sinh(bend z) / bend.
+  std::vector<double> bend = {};
 
   [[nodiscard]] std::size_t columns() const { return offset.size(); }
   /// The number of columns that vary.
   [[nodiscard]] std::size_t dimension() const;
+
+  [[nodiscard]] double bend_of(std::size_t column) const { return bend.empty() ? 0 : bend[column]; }
 
   /// (n, columns) to (n, dimension).
   void encode(Rows<const double> in, Rows<double> out) const;
@@ -28,8 +32,8 @@ struct Encoding {
   /// Holds no copy of `values` but the result.
   [[nodiscard]] Dense<float> encode_all(MatrixView values) const;
 
-  /// log |det| of `decode`: log p(x) = log p(z) - log_scale().
-  [[nodiscard]] double log_scale() const;
+  /// log |det| of `decode` at a row z of model space: log p(x) = log p(z) - log_stretch(z).
+  [[nodiscard]] double log_stretch(std::span<const double> z) const;
   /// Whether f32 resolves every column to 1e-5 of its scale and holds the constant ones exactly.
   [[nodiscard]] bool f32_suffices() const;
 
@@ -39,5 +43,18 @@ struct Encoding {
 /// The means and standard deviations of all the rows of `sets` together. With `shared_scale`, every column that
 /// varies is divided by the root of their mean variance, which keeps distances in proportion.
 [[nodiscard]] Encoding fit_encoding(std::span<const MatrixView> sets, bool shared_scale);
+
+/// A column whose scale is over twice the span of the middle 80% of its rows, which a network would then blur.
+struct SqueezedColumn {
+  std::size_t column;
+  double median;
+  double span;
+};
+
+/// Judged by a few hundred evenly spaced rows of each set.
+[[nodiscard]] std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span<const MatrixView> sets);
+
+/// Bends each squeezed column, so that its bulk keeps its detail and its tail grows like a logarithm.
+[[nodiscard]] Encoding bend_tails(Encoding encoding, std::span<const MatrixView> sets);
 
 }  // namespace rectiflow

@@ -37,7 +37,23 @@ OnnxUnits::Name OnnxUnits::encode(const Name& x, const Encoding& encoding) {
     return onnx_.reals(values, extents(1, values.size()), real_);
   };
   const Name centred = varying_columns(onnx_.node("Sub", {onnx_.cast(x, real_), row(encoding.offset)}), encoding);
-  return onnx_.cast(onnx_.node("Div", {centred, varying_columns(row(encoding.scale), encoding)}), OnnxType::f32);
+  const Name scaled = onnx_.node("Div", {centred, varying_columns(row(encoding.scale), encoding)});
+  return bent("Asinh", onnx_.cast(scaled, OnnxType::f32), encoding);
+}
+
+OnnxUnits::Name OnnxUnits::bent(const char* function, const Name& z, const Encoding& encoding) {
+  if (encoding.bend.empty()) return z;
+  std::vector<double> bends, inverses, straight;
+  for (std::size_t j = 0; j < encoding.columns(); ++j) {
+    if (encoding.scale[j] == 0) continue;
+    const double bend = bends.emplace_back(encoding.bend[j]);
+    inverses.push_back(bend == 0 ? 0 : 1 / bend);
+    straight.push_back(bend == 0 ? 1 : 0);
+  }
+  const auto times = [&](const Name& x, const std::vector<double>& row) {
+    return onnx_.node("Mul", {x, onnx_.reals(row, extents(row.size()))});
+  };
+  return onnx_.node("Add", {times(z, straight), times(onnx_.node(function, {times(z, bends)}), inverses)});
 }
 
 void OnnxUnits::declare_start(const Start& start) {
@@ -93,7 +109,7 @@ OnnxGraph OnnxUnits::finish(const Name& end) && {
   }
   for (const std::size_t column : schema_.given) origins[column] = next++;
 
-  Name x = onnx_.cast(end, real_);
+  Name x = onnx_.cast(bent("Sinh", end, points), real_);
   if (!given_.empty()) x = onnx_.concat({x, given_});
   if (points.dimension() < origins.size()) x = onnx_.node("Gather", {x, onnx_.integers(origins)}, {{"axis", 1}});
   const Extents row = extents(origins.size());

@@ -24,6 +24,8 @@ class OnnxUnits {
   [[nodiscard]] Name rows_input(const char* name, OnnxType type, const char* meaning);
   [[nodiscard]] Name varying_columns(const Name& x, const Encoding& encoding);
   [[nodiscard]] Name encode(const Name& x, const Encoding& encoding);
+  /// function(bend z) / bend in the columns that are bent, and z in the rest.
+  [[nodiscard]] Name bent(const char* function, const Name& z, const Encoding& encoding);
   void declare_start(const Start& start);
   void declare_condition();
 

@@ -58,6 +58,20 @@ Data match_columns(const Data& rows, std::span<const std::string> names, std::si
   return select_columns(data, columns);
 }
 
+Data aligned_with(const Data& data, const Data& other) {
+  require_points(data);
+  if (!data.columns.empty() && data.columns == other.columns) return require_points(other);
+  const bool shares_a_name = std::any_of(other.columns.begin(), other.columns.end(), [&](const std::string& name) {
+    return find_column(data.columns, 0, name).has_value();
+  });
+  if (shares_a_name) return match_columns(other, data.columns, data.values.cols());
+  if (require_points(other).values.cols() != data.values.cols()) {
+    fail("{} has {} columns and {} has {}.\n  Give both the same columns.", data.name, data.values.cols(), other.name,
+         other.values.cols());
+  }
+  return other;
+}
+
 std::vector<std::size_t> columns_except(std::size_t count, std::span<const std::size_t> left_out) {
   std::vector<std::size_t> kept;
   for (std::size_t j = 0; j < count; ++j) {

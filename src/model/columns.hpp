@@ -25,6 +25,9 @@ namespace rectiflow {
 /// `count`.
 [[nodiscard]] Data match_columns(const Data& rows, std::span<const std::string> names, std::size_t count);
 
+/// `other` in the column order of `data`. Two files with different names for as many columns go by position.
+[[nodiscard]] Data aligned_with(const Data& data, const Data& other);
+
 /// 0 to count - 1, less those in `left_out`.
 [[nodiscard]] std::vector<std::size_t> columns_except(std::size_t count, std::span<const std::size_t> left_out);
 

@@ -118,12 +118,14 @@ class Evaluator {
                  [&](const Population& rows, const Population& /*source*/) {
                    const Population some = shuffled_part(rows, 0, most, options_.seed);
                    Matrix x(some.points.view());
+                   double total = 0;
+                   for (std::size_t i = 0; i < x.rows(); ++i) total -= model_.schema.points.log_stretch(x.row(i));
                    const DensityChange back = mover.move_with_density(x, some.conditions, 0);
                    std::vector<double> at_start(x.rows());
                    law_.log_density(x, at_start);
-                   const double total = std::reduce(at_start.begin(), at_start.end()) -
-                                        std::reduce(back.change.begin(), back.change.end());
-                   return total / x.rows() - model_.schema.points.log_scale();
+                   total += std::reduce(at_start.begin(), at_start.end()) -
+                            std::reduce(back.change.begin(), back.change.end());
+                   return total / x.rows();
                  });
   }
 

@@ -38,8 +38,9 @@ bool Model::has_exact_field() const {
 
 bool Model::has_one_scale() const {
   const std::vector<double>& scales = schema.points.scale;
-  return std::all_of(scales.begin(), scales.end(),
-                     [length = unit()](double scale) { return scale == 0 || scale == length; });
+  return schema.points.bend.empty() && std::all_of(scales.begin(), scales.end(), [length = unit()](double scale) {
+           return scale == 0 || scale == length;
+         });
 }
 
 Task Model::task() const {

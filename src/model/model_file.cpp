@@ -20,7 +20,7 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 
 namespace rectiflow {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Encoding, offset, scale)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Encoding, offset, scale, bend)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimeColumn, name, position, snapshots)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, names, given, points, given_encoding, classes, class_shares, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImageShape, height, width, channels)
@@ -34,7 +34,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::uint64_t kFormatVersion = 2;
+constexpr std::uint64_t kFormatVersion = 3;
 
 constexpr std::pair<const char*, AlignedVector<float> OptimizerState::*> kOptimizerBuffers[] = {
     {"optimizer.weights.", &OptimizerState::weights},
@@ -102,10 +102,12 @@ void check_schema(const Schema& schema) {
   const auto rising = [](const auto& values) {
     return std::adjacent_find(values.begin(), values.end(), std::greater_equal<>()) == values.end();
   };
-  const bool sound = schema.points.scale.size() == schema.points.columns() && schema.points.dimension() > 0 &&
-                     schema.given_encoding.columns() == schema.given.size() &&
-                     schema.given_encoding.scale.size() == schema.given.size() && rising(schema.given) &&
-                     (schema.given.empty() || schema.given.back() < schema.columns()) &&
+  const auto whole = [](const Encoding& units) {
+    return units.scale.size() == units.columns() && (units.bend.empty() || units.bend.size() == units.columns());
+  };
+  const bool sound = whole(schema.points) && schema.points.dimension() > 0 &&
+                     schema.given_encoding.columns() == schema.given.size() && whole(schema.given_encoding) &&
+                     rising(schema.given) && (schema.given.empty() || schema.given.back() < schema.columns()) &&
                      (schema.names.empty() || schema.names.size() == schema.columns()) &&
                      schema.classes.size() == schema.class_shares.size() &&
                      (!schema.time || (schema.time->snapshots.size() >= 2 && rising(schema.time->snapshots) &&

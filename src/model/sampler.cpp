@@ -45,9 +45,8 @@ struct Sampler::State {
       std::vector<double> at_start(out.rows());
       law.log_density(points, at_start);
       const DensityChange on_the_way = mover.move_with_density(points, block.encoded, first);
-      const double log_scale = schema.points.log_scale();
       for (std::size_t i = 0; i < out.rows(); ++i) {
-        out(i, schema.columns()) = at_start[i] + on_the_way.change[i] - log_scale;
+        out(i, schema.columns()) = at_start[i] + on_the_way.change[i] - schema.points.log_stretch(points.row(i));
         if (extra_columns == 2) out(i, schema.columns() + 1) = on_the_way.standard_error[i];
       }
     }

@@ -10,7 +10,6 @@
 #include "model/populations.hpp"
 #include "model/solver_choice.hpp"
 #include "model/start.hpp"
-#include "model/table_fit.hpp"
 
 // The two calls that follow a user's own rows along the flow: transport and log-density.
 namespace rectiflow {
@@ -24,6 +23,7 @@ Encoding units_at(const Model& model, double t, bool images) {
   for (std::size_t j = 0; j < units.columns(); ++j) {
     if (units.scale[j] == 0) continue;
     units.offset[j] *= t;
+    if (!units.bend.empty()) units.bend[j] *= t;
     units.scale[j] = std::lerp(1.0, units.scale[j], t);
   }
   return units;
@@ -162,14 +162,15 @@ LogDensities Flow::log_prob(const Data& data, const SampleOptions& options, cons
   Mover mover(*model_, options, {{1, 0}, rows.size(), true}, inputs.monitor);
 
   LogDensities result{std::vector<double>(rows.size()), {}};
-  const double log_scale = schema.points.log_scale();
   for (std::size_t first = 0; first < rows.size(); first += mover.chunk_rows()) {
     Chunk chunk(schema, rows, schema.points, first, std::min(mover.chunk_rows(), rows.size() - first));
     if (schema.image) dequantise_chunk(data, first, options.seed, chunk.x);
+    const Matrix encoded = chunk.x;
     const DensityChange back = mover.move_with_density(chunk.x, chunk.conditions, first);
     const std::span<double> values(&result.values[first], chunk.x.rows());
     law.log_density(chunk.x, values);
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] -= back.change[i] + log_scale;
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values[i] -= back.change[i] + schema.points.log_stretch(encoded.row(i));
     if (!back.exact)
       result.standard_errors.insert(result.standard_errors.end(), back.standard_error.begin(),
                                     back.standard_error.end());

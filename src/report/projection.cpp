@@ -15,9 +15,12 @@ std::vector<Axis> axes_of(const Schema& schema, std::span<const std::size_t> col
   std::vector<Axis> axes;
   for (std::size_t j = 0; j < columns.size(); ++j) {
     if (units.scale[j] == 0) continue;
-    axes.push_back({.label = schema.names.empty() ? fmt::format("column {}", columns[j] + 1) : schema.names[columns[j]],
-                    .offset = units.offset[j],
-                    .scale = units.scale[j]});
+    const std::string name = schema.names.empty() ? fmt::format("column {}", columns[j] + 1) : schema.names[columns[j]];
+    const double bend = units.bend_of(j);
+    axes.push_back(bend == 0 ? Axis{.label = name, .offset = units.offset[j], .scale = units.scale[j]}
+                             : Axis{.label = fmt::format("asinh(({} {:+.3g}) / {:.3g})", name, -units.offset[j],
+                                                         units.scale[j] / bend),
+                                    .scale = bend});
   }
   return axes;
 }

@@ -45,7 +45,7 @@ def test_the_model_opens_with_safetensors_and_json_reports_the_run(run):
     assert (result["steps"], result["resumed_from"], result["parameters"]) == (7, 0, 32 + 72 + 18)
     assert result["flops"] > 0 and result["seconds"] > 0 and result["held_out_loss"] > 0
     with safe_open(run.folder / "m.safetensors", "numpy") as model:
-        assert model.metadata()["version"] == "2"
+        assert model.metadata()["version"] == "3"
         assert model.get_tensor("hidden.1.weight").shape == (8, 8)
 
 
@@ -139,10 +139,34 @@ def test_a_damaged_or_newer_model_is_refused(trained):
     for content, cause in [
         (whole[:-100], "truncated"),
         (whole[:-1] + bytes([whole[-1] ^ 1]), "checksum"),
-        (whole.replace(b'"version":"2"', b'"version":"9"'), "newer"),
+        (whole.replace(b'"version":"3"', b'"version":"9"'), "newer"),
     ]:
         (trained.folder / "bad.safetensors").write_bytes(content)
         assert cause in trained.fails("sample bad.safetensors -o out.csv")
+
+
+def test_a_long_tail_is_learnt_with_its_bulk_and_scored_in_its_own_units(run, rng):
+    logs = rng.normal(0, 2.5, 20000)
+    run.save("skewed.npy", np.exp(logs))
+    run("train skewed.npy -o m.safetensors --steps 1000")
+    samples = run.array("sample m.safetensors -n 20000 --with-logprob")
+    for bound in (0.3, 1, 10, 100):
+        assert (samples[:, 0] < bound).mean() == pytest.approx((logs < np.log(bound)).mean(), abs=0.03)
+
+    run.save("some.npy", samples[:200, 0])
+    assert run.array("logprob m.safetensors some.npy") == pytest.approx(samples[:200, 1], abs=0.01)
+    run.save("some.npy", np.array([3.0, 30, 300]))
+    truth = -0.5 * (np.log([3, 30, 300]) / 2.5) ** 2 - np.log(2.5 * np.sqrt(2 * np.pi) * np.array([3, 30, 300]))
+    assert run.array("logprob m.safetensors some.npy") == pytest.approx(truth, abs=0.3)
+    run("transport m.safetensors some.npy --from 1 --to 0.4 --solver dopri5 -o middle.npy")
+    back = run.array("transport m.safetensors middle.npy --from 0.4 --solver dopri5")
+    assert back.ravel() == pytest.approx([3, 30, 300], rel=0.01)
+
+
+def test_a_column_that_optimal_transport_must_leave_squeezed_is_named(run, rng):
+    run.save("wide.csv", rng.normal(0, [1000, 1], (500, 2)), "x,y")
+    process = run.start("train wide.csv --source points.csv --coupling ot --steps 2 -o m.safetensors")
+    assert 'column "y"' in process.communicate()[1] and process.returncode == 0
 
 
 def test_a_model_of_format_version_one_gives_the_samples_that_it_always_gave(run):

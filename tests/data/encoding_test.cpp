@@ -42,7 +42,7 @@ TEST(Encoding, ConstantColumnsAreLeftOutAndRestoredExactly) {
   Matrix decoded(1, 3);
   encoding.decode(Matrix{{2}}, decoded);
   EXPECT_EQ(decoded, (Matrix{{0.1, 7, -7e300}}));
-  EXPECT_DOUBLE_EQ(encoding.log_scale(), std::log(2));
+  EXPECT_DOUBLE_EQ(encoding.log_stretch(std::array{2.0}), std::log(2));
   EXPECT_EQ(encoding_of({{1, 2}}, true).dimension(), 0);
 }
 
@@ -63,6 +63,40 @@ TEST(Encoding, F32SufficesOnlyWhereItLosesNothingThatMatters) {
   EXPECT_FALSE(suffices(0, 1e-200));
   EXPECT_FALSE(suffices(0, 1e200));
   EXPECT_FALSE(suffices(0.1, 0));
+}
+
+TEST(Encoding, AFarOutlierBendsItsColumnAloneAndLeavesTheBulkItsSpread) {
+  for (const double outlier : {-500.0, 1e6, 1e300}) {
+    Matrix values = normal_matrix(1000, 2, 1, 5, 1);
+    values(7, 1) = outlier;
+    const Encoding encoding = bend_tails(encoding_of(values), std::array{MatrixView(values)});
+    EXPECT_THAT(encoding.bend, ElementsAre(0, ::testing::Gt(0)));
+    Matrix z = values;
+    Matrix decoded = values;
+    encoding.encode(values, z);
+    encoding.decode(z, decoded);
+    EXPECT_GT(column_moments(z.slice(8, 992), 1).variance, outlier < 1e9 ? 0.5 : 1e-3);
+    for (std::size_t i = 0; i < z.rows(); ++i) EXPECT_NEAR(decoded(i, 1) / values(i, 1), 1, 1e-11);
+  }
+}
+
+TEST(Encoding, ClustersAndMildSkewsAreNotBent) {
+  Matrix values = normal_matrix(1000, 2, 1);
+  for (std::size_t i = 0; i < values.rows(); ++i) {
+    values(i, 0) += i % 5 == 0 ? 100 : 0;
+    values(i, 1) = std::exp(values(i, 1));
+  }
+  EXPECT_EQ(bend_tails(encoding_of(values), std::array{MatrixView(values)}), encoding_of(values));
+}
+
+TEST(Encoding, TheStretchIsTheSlopeOfDecodingAndOverflowIsAnError) {
+  const Encoding encoding{{3, 1}, {0, 2}, {0, 1.5}};
+  Matrix x(2, 2);
+  for (const double z : {-40.0, -0.3, 0.0, 2.0}) {
+    encoding.decode(Matrix{{z - 1e-6}, {z + 1e-6}}, x);
+    EXPECT_NEAR(encoding.log_stretch(std::array{z}), std::log((x(1, 1) - x(0, 1)) / 2e-6), 1e-7);
+  }
+  EXPECT_THAT(message_of<Error>([&] { encoding.decode(Matrix{{0}, {1000}}, x); }), HasSubstr("too far out"));
 }
 
 TEST(Encoding, UnusableDataIsRefused) {
