@@ -1,5 +1,7 @@
 #include "graph/buffers.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "core/aligned.hpp"
@@ -25,7 +27,9 @@ BufferPlan plan_buffers(const Plan& plan, std::span<const std::size_t> sequence,
   for (const std::size_t id : sequence) {
     const Instruction& instruction = plan.instructions[id];
     if (!escapes[id] && !instruction.external && !instruction.sums_batch() && instruction.has_result()) {
-      const std::size_t bytes = round_up(instruction.shape.size(batch) * size_of(instruction.type), kCacheLine);
+      // Values that differ by a few columns then share their memory.
+      const std::size_t needed = instruction.shape.size(batch) * size_of(instruction.type);
+      const std::size_t bytes = round_up(needed, std::max(kCacheLine, std::bit_floor(needed) / 16));
       std::vector<std::size_t>& free = free_by_size[bytes];
       if (free.empty()) free.push_back(std::exchange(result.bytes, result.bytes + bytes));
       result.slots[id] = {free.back(), bytes, id};

@@ -21,7 +21,8 @@ struct BufferPlan {
 };
 
 /// Places each value that is both made and used up within `sequence`, a list of instructions that run in order on
-/// `batch` rows. With `reuse`, a dead value's memory goes to the next value of its size, while it is still in cache.
+/// `batch` rows. With `reuse`, a dead value's memory goes to the next value of about its size, while it is still in
+/// cache.
 [[nodiscard]] BufferPlan plan_buffers(const Plan& plan, std::span<const std::size_t> sequence, std::size_t batch,
                                       bool reuse);
 

@@ -1,5 +1,7 @@
 #include "graph/fuse.hpp"
 
+#include <algorithm>
+
 #include "graph/derivatives.hpp"
 
 namespace rectiflow::graph {
@@ -13,6 +15,20 @@ Term fold_constant_factor(Term term) {
   if (is_constant(term.value) && term.factor) std::swap(term.value, term.factor);
   if (is_constant(term.factor)) return {term.weight * as_mix(term.factor)->offset, term.value};
   return term;
+}
+
+/// The parts of each term, if all are joined from parts of the same widths, as the gradients of slices are.
+std::vector<Values> like_parts(const std::vector<Term>& terms, Shape size, const std::vector<bool>& absorbable) {
+  std::vector<Values> parts;
+  for (const auto& [weight, value, factor] : terms) {
+    if (factor || value.shape() != size || value.graph->nodes()[value.id].as<Concat>() == nullptr ||
+        !absorbable[value.id])
+      return {};
+    const Values& own = parts.emplace_back(value.graph->inputs_of(value.id));
+    const auto same_width = [](Value a, Value b) { return a.cols() == b.cols(); };
+    if (!std::equal(own.begin(), own.end(), parts[0].begin(), parts[0].end(), same_width)) return {};
+  }
+  return parts;
 }
 
 /// `absorbable` marks the nodes of the fused graph that have one reader.
@@ -33,7 +49,19 @@ Value merge_mix(Graph& fused, const Mix& op, const Values& in, const std::vector
       merged.push_back({term.weight * part.weight, part.value, part.factor});
     }
   }
-  return mix(fused, op.size, merged, offset);
+  const std::vector<Values> parts = like_parts(merged, op.size, absorbable);
+  if (parts.size() < 2) return mix(fused, op.size, merged, offset);
+  // Part by part, the zeros around the gradient of each slice drop out.
+  Values sums;
+  for (std::size_t k = 0; k < parts[0].size(); ++k) {
+    std::vector<Term> terms;
+    for (std::size_t i = 0; i < merged.size(); ++i) {
+      const bool is_zero = is_constant(parts[i][k]) && as_mix(parts[i][k])->offset == 0;
+      if (!is_zero) terms.push_back({merged[i].weight, parts[i][k]});
+    }
+    sums.push_back(mix(fused, parts[0][k].shape(), terms, offset));
+  }
+  return concat(sums);
 }
 
 }  // namespace

@@ -16,15 +16,14 @@ constexpr std::size_t kLanesOfAGpu = 32;
 /// Hutchinson's own error is far above what a solver leaves at this tolerance.
 constexpr double kToleranceOfEstimates = 1e-4;
 
-std::size_t rows_per_chunk(const Model& model, const Route& route, std::size_t lanes) {
-  const std::size_t rows = route.rows;
+std::size_t rows_per_chunk(const Model& model, std::size_t rows, std::size_t lanes) {
   if (model.schema.image) {
     const std::size_t per_lane = std::clamp<std::size_t>(std::bit_floor(16384 / model.schema.image->pixels()), 2, 64);
     return std::clamp<std::size_t>(rows, 1, per_lane * lanes);
   }
   const std::size_t dimension = model.schema.points.dimension();
-  // A log-density holds some twenty copies of its rows.
-  const std::size_t tile = route.with_density && dimension > 1024 ? 64 : 256;
+  // Solvers hold up to twenty copies of a chunk, and touching fresh memory takes as long as a pass of the network.
+  const std::size_t tile = dimension > 1024 ? 64 : 256;
   return std::clamp<std::size_t>(rows, 1, tile * std::clamp<std::size_t>(256 / dimension, 1, 16) * lanes);
 }
 
@@ -36,7 +35,7 @@ Mover::Mover(const Model& model, const SampleOptions& options, Route route, Moni
       monitor_(std::move(monitor)),
       dynamics_(model, options.schedule, options.guidance),
       team_(options.threads.value_or(0)),
-      chunk_rows_(rows_per_chunk(model, route_, options.device == Device::cuda ? kLanesOfAGpu : team_.size())) {
+      chunk_rows_(rows_per_chunk(model, route_.rows, options.device == Device::cuda ? kLanesOfAGpu : team_.size())) {
   text::check_ranges(sample_options(), options);
   choose_solver(options);
   engine_ = choose_engine(options.device, options.precision, route_.with_density || solve_.method == Method::dopri5);

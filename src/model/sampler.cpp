@@ -32,7 +32,7 @@ struct Sampler::State {
         mover(model, for_new_samples(model, options), {.rows = rows, .with_density = with_log_prob}, inputs.monitor),
         extra_columns(with_log_prob ? (mover.exact_trace() ? 1 : 2) : 0),
         x(mover.chunk_rows(), model.schema.points.dimension()),
-        decoded(mover.chunk_rows(), model.schema.points.columns()) {}
+        decoded(extra_columns > 0 || !model.schema.given.empty() ? x.rows() : 0, model.schema.points.columns()) {}
 
   void draw_chunk(std::size_t first, Rows<double> out, const Conditions& now) {
     const Schema& schema = model.schema;

@@ -19,7 +19,7 @@ ImageLayers::ImageLayers(const NetworkSpec& spec, Weights& weights, const Networ
   constexpr double kTurns = 0.7;
   // One class among some fifty features would otherwise start almost unheard.
   constexpr double kConditionGain = 4;
-  const Value features = fourier_features(weights, input.t, kConditionGain * input.condition, kTurns);
+  const Value features = fourier_features(weights, {}, input.t, kConditionGain * input.condition, kTurns);
   const Value first = with_jump(spec, weights, dense(weights, features, {"embedding.0", embedding_width}), input);
   const Layer second{"embedding.1", embedding_width, Role::hidden, 1.5};
   embedding_ = map(graph::Function::silu, dense(weights, map(graph::Function::silu, first), second));

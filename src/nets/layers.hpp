@@ -26,8 +26,9 @@ struct Layer {
 
 inline constexpr const char* kFrequencies = "features.frequency";
 
-/// `place` and the condition beside sines of `place`, of random phase and of frequencies with this `spread`.
-[[nodiscard]] graph::Value fourier_features(Weights& weights, graph::Value place, graph::Value condition,
+/// x, t and the condition beside sines of (x, t), of random phase and of frequencies with this `spread`. x may be
+/// empty.
+[[nodiscard]] graph::Value fourier_features(Weights& weights, graph::Value x, graph::Value t, graph::Value condition,
                                             double spread);
 
 /// The jump enters beside the first layer with weights that start at zero, so a flow's weights can start a mean flow.

@@ -24,7 +24,7 @@ Value plain_mlp(const NetworkSpec& spec, Weights& weights, const NetworkInput& i
 }
 
 Value residual_mlp(const NetworkSpec& spec, Weights& weights, const NetworkInput& input) {
-  const Value features = fourier_features(weights, graph::concat({input.x, input.t}), input.condition, 1);
+  const Value features = fourier_features(weights, input.x, input.t, input.condition, 1);
   Value h = with_jump(spec, weights, dense(weights, features, {"input", spec.width}), input);
   for (std::size_t layer = 1; layer < spec.depth; ++layer) {
     const Layer inner{fmt::format("hidden.{}", layer), spec.width, Role::hidden};

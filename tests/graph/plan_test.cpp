@@ -2,9 +2,11 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <numeric>
 
 #include "graph/buffers.hpp"
+#include "graph/derivatives.hpp"
 #include "support/errors.hpp"
 
 namespace rectiflow::testing {
@@ -20,6 +22,16 @@ TEST(Plan, MergesAChainOfSumsIntoOnePassAndDropsUnusedNodes) {
   const graph::Plan plan = graph::make_plan({2 * (a + 3 * detach(b)) - a * b}, {}, Dtype::f32);
   ASSERT_EQ(plan.instructions.size(), 3);
   EXPECT_EQ(plan.instructions.back().as<graph::Mix>()->terms.size(), 3);
+}
+
+TEST(Plan, JoinsTheGradientsOfSlicesWithoutAddingZeros) {
+  graph::Graph graph;
+  const Value x = graph.input({graph::kBatch, 5});
+  const Value gated = emit(graph::Slice{0, 4}, {x}) * column(x, 4);
+  const graph::Plan plan = graph::make_plan(graph::gradients(dot(gated, gated), {x}), {}, Dtype::f32);
+  const auto joins = [](const graph::Instruction& instruction) { return instruction.as<graph::Concat>() != nullptr; };
+  EXPECT_EQ(std::count_if(plan.instructions.begin(), plan.instructions.end(), joins), 1);
+  EXPECT_TRUE(joins(plan.instructions.back()));
 }
 
 TEST(Plan, KeepsInputsOutputsAndSumsInF32AndKnowsWhenEachPartRuns) {

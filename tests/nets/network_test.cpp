@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <numbers>
+
 #include "backends/reference/reference.hpp"
 #include "support/matrices.hpp"
 
@@ -45,6 +47,28 @@ TEST(ResidualMlp, PassesEveryCoordinateThroughHoweverNarrowItIs) {
   const std::vector<float> moved = output_at({Network::resmlp, 5, 0, 1, 2}, {1, 2, 3, 4, 5.001F}, 0.5F);
   EXPECT_NE(output[4], moved[4]);
   EXPECT_EQ(parameters_of({Network::resmlp, 5, 0, 1, 2}).back().shape.cols, 6) << "five outputs and the gate";
+}
+
+TEST(ResidualMlp, HasTheSameFeaturesInFewDimensionsAndInMany) {
+  for (const std::size_t dimension : {3, 70}) {
+    const NetworkSpec spec{Network::resmlp, dimension, 0, 1, 1};
+    const std::vector<Parameter> parameters = parameters_of(spec);
+    const Matrix buffer = normal_matrix(1, buffer_size(parameters), 1);
+    const auto weight = [&](std::size_t k, std::size_t i, std::size_t j) {
+      return buffer(0, parameters[k].offset + i * parameters[k].shape.cols + j);
+    };
+    // Each x is 0.01, and t is 0.3.
+    const auto place = [&](std::size_t i) { return i < dimension ? 0.01 : 0.3; };
+    double h = weight(3, 0, 0);
+    for (std::size_t i = 0; i <= dimension; ++i) h += place(i) * weight(2, i, 0);
+    for (std::size_t j = 0; j < parameters[0].shape.cols; ++j) {
+      double turns = weight(1, 0, j);
+      for (std::size_t i = 0; i <= dimension; ++i) turns += place(i) * weight(0, i, j);
+      h += std::sin(2 * std::numbers::pi * turns) * weight(2, dimension + 1 + j, 0);
+    }
+    const auto out = [&](std::size_t j) { return h * weight(4, 0, j) + weight(5, 0, j); };
+    EXPECT_NEAR(output_at(spec, std::vector(dimension, 0.01F), 0.3F)[0], out(0) + 0.01 * out(dimension), 1e-4);
+  }
 }
 
 class ImageNetwork : public ::testing::TestWithParam<Network> {};

@@ -50,6 +50,17 @@ def test_conditions_go_in_and_come_out_in_the_datas_units(rng, classes):
     assert json.loads(session.get_modelmeta().custom_metadata_map["classes"]) == flow.classes
 
 
+def test_long_tails_and_many_dimensions_give_our_rows(rng):
+    x = rng.normal(size=(500, 70))
+    x[:, :2] = np.exp(3 * x[:, :2])
+    x[:, 2] = 4
+    flow = rectiflow.fit(x, given=[2], as_="points", **TINY)
+    start = rng.normal(size=(20, 70)).astype(np.float32).astype(float)
+    start[:, 1] = x[:20, 1]
+    drawn = sample(exported(flow, steps=2), noise=np.delete(start, 1, 1).astype(np.float32), given=start[:, [1]])
+    assert_allclose(drawn, flow.transport(start, steps=2, precision="f32"), rtol=1e-3, atol=1e-3)
+
+
 def test_a_model_that_starts_from_rows_takes_them_as_an_input(points, rng):
     source = rng.normal(3, 1, (1000, 2)).astype(np.float32)
     flow = rectiflow.fit(points, source=source, **TINY)

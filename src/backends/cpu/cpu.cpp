@@ -21,6 +21,8 @@ using graph::Phase;
 constexpr std::size_t kMostTileRows = 256;
 /// Very wide rows get shorter tiles, to keep a lane's scratch memory near this.
 constexpr std::size_t kScratchBytes = 8 << 20;
+/// Or near this, for images and wherever the weights are packed already.
+constexpr std::size_t kCacheBytes = 2 << 20;
 /// A launch of an unusual size is cut into multiples of this, since each tile height needs its own oneDNN
 /// kernels.
 constexpr std::size_t kTileGrain = 32;
@@ -45,7 +47,7 @@ class CpuProgram final : public graph::Program {
         once_(schedule(plan(), Phase::once, team.size())),
         before_(schedule(plan(), Phase::before, team.size())),
         after_(schedule(plan(), Phase::after, team.size())),
-        packed_(plan(), options.rows >= kMostTileRows),
+        packed_(plan(), options.rows >= kMostTileRows / 2),
         shared_(instructions_.size()) {
     for (std::size_t id = 0; id < instructions_.size(); ++id) {
       const Instruction& instruction = instructions_[id];
@@ -58,7 +60,7 @@ class CpuProgram final : public graph::Program {
     most_row_lanes_ = std::clamp<std::size_t>(kPartialSumBytes / (sum_bytes_ + 1), 1, team.size());
     most_row_lanes_ = lanes_for(options.rows);
     grain_ = places_ > 1 ? 1 : kTileGrain;
-    tile_rows_ = std::min(best_tile_rows(), options.rows);
+    tile_rows_ = std::min(best_tile_rows(), divide_up(options.rows, most_row_lanes_));
     if (options.rows == 1) bands_ = count_bands(plan(), team.size());
     for (std::size_t lane = 0; lane < team.size(); ++lane) lanes_.emplace_back(instructions_.size());
     place_values();
@@ -112,11 +114,14 @@ class CpuProgram final : public graph::Program {
 
   [[nodiscard]] std::size_t best_tile_rows() const {
     const std::size_t grain_bytes = plan_buffers(plan(), by_rows_, grain_, true).bytes + 1;
-    if (places_ == 1) return std::clamp(kScratchBytes / grain_bytes * grain_, 2 * grain_, kMostTileRows);
-    // A few images fill the cache. But each tile also passes over all the gradients, which more images help to pay for.
-    constexpr std::size_t kCacheBytes = 2 << 20;
+    // Each tile passes over all the gradients, which more rows help to pay for.
+    const std::size_t for_gradients = 5 * sum_bytes_ / 2;
+    if (places_ == 1 && packed_.frozen.empty()) {
+      return std::clamp(std::max(kScratchBytes, for_gradients) / grain_bytes * grain_, 2 * grain_, kMostTileRows);
+    }
     constexpr std::size_t kMostTileImages = 16;
-    return std::clamp<std::size_t>(std::max(kCacheBytes, 5 * sum_bytes_ / 2) / grain_bytes, 1, kMostTileImages);
+    const std::size_t rows = std::max(kCacheBytes, for_gradients) / grain_bytes * grain_;
+    return std::clamp(rows, grain_, places_ == 1 ? kMostTileRows : kMostTileImages);
   }
 
   std::byte* allocate(std::size_t bytes) { return storage_.emplace_back(bytes).data(); }

@@ -50,7 +50,11 @@ Tiles Executor::row_of_each(Tiles tiles, std::size_t index) {
 
 void Executor::mix(const graph::Mix& op, const Call& call) {
   const Tile& out = call.out;
-  const auto lines_up = [&](const Tile& operand) { return operand.rows == out.rows || operand.rows == 1; };
+  // Row by row, a column is one number, which is cheaper than spelling it out along a long row.
+  constexpr std::size_t kLongRow = 1024;
+  const auto lines_up = [&](const Tile& operand) {
+    return operand.rows == 1 || (operand.rows == out.rows && (operand.cols > 1 || out.cols < kLongRow));
+  };
   if (std::all_of(call.in.begin(), call.in.end(), lines_up)) return run_mix(op, call.in, out);
   for (std::size_t row = 0; row < out.rows / out.places; ++row) run_mix(op, row_of_each(call.in, row), out.row(row));
 }
