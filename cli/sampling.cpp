@@ -36,8 +36,6 @@ void logprob(Session& session) {
   const RowSink sink = session.sink();
   Matrix out(n, with_errors ? 2 : 1);
   const bool in_bits = flow.image().has_value();
-  const auto values = in_bits ? &LogDensities::bits_per_dimension : &LogDensities::values;
-  const auto errors = in_bits ? &LogDensities::bits_standard_errors : &LogDensities::standard_errors;
   OutputLayout layout{{in_bits ? "bits_per_dimension" : "logprob", "standard_error"},
                       n,
                       out.cols(),
@@ -49,8 +47,8 @@ void logprob(Session& session) {
     sink.begin(layout);
     LogDensities found = flow.log_prob(rows, options, inputs);
     for (std::size_t i = 0; i < n; ++i) {
-      out(i, 0) = (found.*values)[i];
-      if (with_errors && !found.standard_errors.empty()) out(i, 1) = (found.*errors)[i];
+      out(i, 0) = found.scores()[i];
+      if (with_errors && !found.standard_errors.empty()) out(i, 1) = found.score_errors()[i];
     }
     sink.write(out);
     return found;
@@ -67,7 +65,7 @@ void logprob(Session& session) {
   session.note(
       fmt::format("These are Hutchinson's estimates, with a standard error of about {:.2g} a row. "
                   "--with-error writes each row's; --probes or --trace exact lowers it.",
-                  mean(densities.*errors)));
+                  mean(densities.score_errors())));
 }
 
 void impute(Session& session) {

@@ -7,7 +7,7 @@
 #include "command.hpp"
 #include "core/stopwatch.hpp"
 #include "core/terminal.hpp"
-#include "model/option_text.hpp"
+#include "model/options/option_text.hpp"
 #include "rectiflow/cluster.hpp"
 
 namespace rectiflow::cli {

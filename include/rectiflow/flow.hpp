@@ -51,6 +51,14 @@ struct LogDensities {
   /// For images: -`values` over the number of pixel values and log 2, with its standard errors.
   std::vector<double> bits_per_dimension = {};
   std::vector<double> bits_standard_errors = {};
+
+  /// What is shown to users: bits for images, and otherwise `values`.
+  [[nodiscard]] const std::vector<double>& scores() const {
+    return bits_per_dimension.empty() ? values : bits_per_dimension;
+  }
+  [[nodiscard]] const std::vector<double>& score_errors() const {
+    return bits_per_dimension.empty() ? standard_errors : bits_standard_errors;
+  }
 };
 
 /// Is shown what is coming, then consecutive blocks of rows.

@@ -17,7 +17,7 @@
 #include "rectiflow/solver.hpp"
 #include "rectiflow/table.hpp"
 
-// An option that is left empty is chosen from the data, the budget and the other options. src/model/options.cpp gives
+// An option that is left empty is chosen from the data, the budget and the other options. src/model/options/ gives
 // each one its name, its range and its help text.
 namespace rectiflow {
 

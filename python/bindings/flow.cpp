@@ -48,11 +48,11 @@ nb::object transport_rows(const Flow& flow, const Data& data, const Journey& jou
 nb::tuple log_densities(const Flow& flow, const Data& data, const nb::dict& keywords, const Inputs& inputs,
                         nb::handle progress) {
   const SampleOptions options = options_from(sample_options(), keywords);
-  LogDensities found =
+  const LogDensities found =
       watched(progress, inputs, [&](const Inputs& monitored) { return flow.log_prob(data, options, monitored); });
-  std::vector<double>& errors = flow.image() ? found.bits_standard_errors : found.standard_errors;
+  std::vector<double> errors = found.score_errors();
   errors.resize(found.values.size());
-  return nb::make_tuple(copy_out(flow.image() ? found.bits_per_dimension : found.values), copy_out(errors));
+  return nb::make_tuple(copy_out(found.scores()), copy_out(errors));
 }
 
 void export_flow(const Flow& flow, const std::filesystem::path& path, const nb::dict& keywords) {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "bindings.hpp"
-#include "model/option_text.hpp"
+#include "model/options/option_text.hpp"
 #include "rectiflow/export.hpp"
 
 namespace rectiflow::python {

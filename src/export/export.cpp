@@ -7,8 +7,8 @@
 #include "data/words.hpp"
 #include "export/translate.hpp"
 #include "export/units.hpp"
-#include "model/mover.hpp"
-#include "model/option_text.hpp"
+#include "model/options/option_text.hpp"
+#include "model/sampling/mover.hpp"
 
 namespace rectiflow {
 namespace {

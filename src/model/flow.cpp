@@ -6,9 +6,9 @@
 
 #include "data/safetensors.hpp"
 #include "model/model_file.hpp"
+#include "model/sampling/table_sampler.hpp"
 #include "model/start.hpp"
-#include "model/table_facts.hpp"
-#include "model/table_sampler.hpp"
+#include "model/tools/table_facts.hpp"
 
 namespace rectiflow {
 namespace {

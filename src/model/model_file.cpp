@@ -7,7 +7,7 @@
 
 #include "core/mapped_file.hpp"
 #include "data/safetensors.hpp"
-#include "model/option_text.hpp"
+#include "model/options/option_text.hpp"
 #include "model/pixels.hpp"
 
 template <class T>

@@ -6,7 +6,7 @@
 #include <array>
 #include <cmath>
 
-#include "model/mover.hpp"
+#include "model/sampling/mover.hpp"
 #include "report/projection.hpp"
 
 namespace rectiflow::report {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/evaluate_images.hpp"
+#include "model/judging/evaluate_images.hpp"
 
 // The pictures of a model of images.
 namespace rectiflow::report {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "model/mover.hpp"
+#include "model/sampling/mover.hpp"
 
 namespace rectiflow::report {
 namespace {

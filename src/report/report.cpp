@@ -2,7 +2,7 @@
 
 #include "core/atomic_file.hpp"
 #include "core/fail.hpp"
-#include "model/option_text.hpp"
+#include "model/options/option_text.hpp"
 #include "report/comparison.hpp"
 #include "report/gallery.hpp"
 #include "report/html.hpp"

@@ -4,7 +4,7 @@
 
 #include "core/fail.hpp"
 #include "model/inputs.hpp"
-#include "model/reference_rows.hpp"
+#include "model/judging/reference_rows.hpp"
 #include "model/start.hpp"
 
 namespace rectiflow::report {

@@ -8,6 +8,7 @@ import time
 
 import numpy as np
 import pytest
+from conftest import PROGRAM
 from test_training import pause_at
 
 KILLS = 50 if os.environ.get("RECTIFLOW_TEST_THOROUGH") else 5
@@ -75,6 +76,27 @@ def test_a_disk_that_fills_during_a_run_keeps_the_model_and_the_checkpoint(train
     assert "m.safetensors" in process.communicate()[1] and process.returncode == 1
     assert trained.files() == before
     expect_exact_resume(trained, command)
+
+
+def test_a_file_system_that_is_really_full_keeps_the_earlier_model(trained):
+    (trained.folder / "disk").mkdir()
+    train = f"{PROGRAM} train points.csv --steps 50 -o disk/m.safetensors"
+    script = f"""
+        mount -t tmpfs -o size=1m none disk || exit
+        echo mounted
+        cp m.safetensors disk/
+        cat /dev/zero >disk/filler 2>/dev/null
+        {train}; echo $?
+        {PROGRAM} sample m.safetensors -o disk/out.csv; echo $?
+        cmp m.safetensors disk/m.safetensors && ls -A disk
+        rm disk/filler
+        {train}; echo $?
+    """
+    done = subprocess.run(["unshare", "-rm", "sh", "-c", script], cwd=trained.folder, capture_output=True, text=True)
+    if "mounted" not in done.stdout:
+        pytest.skip("this user cannot mount a file system in a namespace")
+    assert done.stdout.split() == ["mounted", "1", "1", "filler", "m.safetensors", "0"], done.stderr
+    assert done.stderr.count("No space left") == 2
 
 
 def test_an_output_that_turns_read_only_during_a_run_loses_no_step(trained, command):

@@ -1,6 +1,6 @@
 #include "data/text/config.hpp"
 #include "fuzz/fuzzer.hpp"
-#include "model/option_text.hpp"
+#include "model/options/option_text.hpp"
 
 namespace rectiflow::fuzz {
 namespace {

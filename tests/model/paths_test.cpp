@@ -1,4 +1,4 @@
-#include "model/mover.hpp"
+#include "model/sampling/mover.hpp"
 #include "model/two_modes.hpp"
 #include "rectiflow/evaluation.hpp"
 #include "rectiflow/exact_field.hpp"

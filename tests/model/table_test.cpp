@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/random.hpp"
-#include "model/balance.hpp"
+#include "model/fitting/balance.hpp"
 #include "rectiflow/evaluation.hpp"
 #include "support/errors.hpp"
 #include "support/scratch.hpp"
