@@ -4,13 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
+
+#include "core/cgroup.hpp"
 
 namespace rectiflow {
 
 double memory_limit() {
   double least = static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  if (double container = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> container) least = std::min(least, container);
+  least = std::min(least, cgroup_limit("memory.max"));
   if (rlimit own{}; getrlimit(RLIMIT_AS, &own) == 0) least = std::min(least, static_cast<double>(own.rlim_cur));
   return least;
 }

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 #include <chrono>
-#include <fstream>
+#include <cmath>
 #include <system_error>
 #include <utility>
 
-#include "core/blocks.hpp"
+#include "core/cgroup.hpp"
 #include "core/fail.hpp"
 
 namespace rectiflow {
@@ -38,14 +38,8 @@ std::size_t checked_size(std::size_t threads) {
 
 }  // namespace
 
-std::size_t core_quota(const char* file) {
-  std::size_t time = 0;
-  std::size_t period = 0;
-  return std::ifstream(file) >> time >> period ? divide_up(time, period) : SIZE_MAX;
-}
-
 std::size_t available_cores() {
-  static const std::size_t quota = core_quota("/sys/fs/cgroup/cpu.max");
+  static const auto quota = static_cast<std::size_t>(std::clamp(std::ceil(cgroup_limit("cpu.max")), 1.0, 1e6));
   cpu_set_t allowed;
   const bool masked = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
   return std::clamp<std::size_t>(masked ? CPU_COUNT(&allowed) : std::thread::hardware_concurrency(), 1, quota);

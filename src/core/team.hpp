@@ -9,8 +9,6 @@
 
 namespace rectiflow {
 
-/// The cores' worth of time, rounded up, that a cgroup's `cpu.max` file allows. Huge if it sets no limit.
-[[nodiscard]] std::size_t core_quota(const char* file);
 /// The cores that this process may run on, and no more than its container may keep busy.
 [[nodiscard]] std::size_t available_cores();
 

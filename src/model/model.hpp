@@ -46,6 +46,8 @@ struct Model {
 
   /// Only while it is distilled, and so in a checkpoint.
   bool has_critic = false;
+  /// No path that it was trained on has a coordinate beyond this, in model space. Empty if that is not known.
+  std::optional<double> reach = {};
 
   [[nodiscard]] NetworkSpec network() const;
   /// The length in the user's units of 1 in model space, where sigma and epsilon are in the user's units; otherwise 1.

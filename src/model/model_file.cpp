@@ -85,6 +85,7 @@ TensorViews describe_model(const Model& model, const History& history, std::span
                    {}};
   if (model.table) file.metadata["table"] = model.table->to_json();
   if (schema.image) file.metadata["image"] = json(*schema.image).dump();
+  if (model.reach) file.metadata["reach"] = json(*model.reach).dump();
   if (!model.annotation.empty()) file.metadata["annotation"] = model.annotation;
   put_buffer(file, model, "", weights);
   return file;
@@ -160,6 +161,8 @@ Model read_model(const TensorFile& file, const std::filesystem::path& path, cons
   entry(file, "lineage").get_to(model.lineage);
   entry(file, "history").get_to(model.history);
   if (file.metadata.contains("annotation")) model.annotation = file.metadata.at("annotation");
+  if (file.metadata.contains("reach")) entry(file, "reach").get_to(model.reach);
+  if (model.reach.value_or(1) <= 0) throw std::invalid_argument("its reach is not positive");
   check_settled(model);
   const auto is_critics = [](const auto& tensor) { return tensor.first.starts_with(kCritic); };
   model.has_critic = std::any_of(file.tensors.begin(), file.tensors.end(), is_critics);

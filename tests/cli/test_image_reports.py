@@ -36,7 +36,7 @@ def test_a_model_of_six_images_is_seen_to_copy_them(run, rng, flips):
     images = rng.integers(0, 256, (406, 4, 4), dtype=np.uint8)
     run.save("six.npy", images[:6])
     run.save("unseen.npy", images[6:])
-    run(f"train six.npy -o m.safetensors --steps 600 --flips {flips} {QUICK}")
+    run(f"train six.npy -o m.safetensors --steps 600 --weight-decay 0 --flips {flips} {QUICK}")
     result = run("eval m.safetensors unseen.npy --data six.npy")
     assert result["copied_share"]["value"] > 0.6
     assert result["copied_share"]["floor"] == 0

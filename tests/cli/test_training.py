@@ -163,6 +163,22 @@ def test_a_long_tail_is_learnt_with_its_bulk_and_scored_in_its_own_units(run, rn
     assert back.ravel() == pytest.approx([3, 30, 300], rel=0.01)
 
 
+@pytest.mark.parametrize("options", ["", "--predict data"])
+def test_rows_far_outside_the_data_get_scores_that_fall_with_their_distance(run, rng, options):
+    centres = 3 * rng.normal(size=(4, 6))
+    run.save("six.npy", centres[rng.integers(4, size=2000)] + rng.normal(size=(2000, 6)))
+    run(f"train six.npy -o m.safetensors --steps 400 {options}")
+    directions = rng.normal(size=(20, 6))
+    run.save("far.npy", np.concatenate([centres[[0] * 20], *(k * directions for k in (30, 1e4, 1e8, 1e100))]))
+    scores = run.array("logprob m.safetensors far.npy").reshape(5, 20)
+    assert np.isfinite(scores).all() and (np.diff(scores, axis=0) < 0).all()
+
+
+def test_a_schedule_too_steep_to_learn_is_refused(run):
+    assert "--schedule linear" in run.fails("train points.csv -o m.safetensors --schedule polynomial:0.25")
+    run("train points.csv -o m.safetensors --schedule polynomial:0.5 --steps 2")
+
+
 def test_a_column_that_optimal_transport_must_leave_squeezed_is_named(run, rng):
     run.save("wide.csv", rng.normal(0, [1000, 1], (500, 2)), "x,y")
     process = run.start("train wide.csv --source points.csv --coupling ot --steps 2 -o m.safetensors")

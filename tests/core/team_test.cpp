@@ -4,7 +4,6 @@
 #include <pthread.h>
 
 #include "support/errors.hpp"
-#include "support/scratch.hpp"
 
 namespace rectiflow::testing {
 
@@ -47,14 +46,6 @@ TEST(Team, RunsEveryLaneWhereNoThreadCanStart) {
   pthread_setattr_default_np(&usual);
   pthread_attr_destroy(&usual);
   EXPECT_EQ(visits, std::vector<int>(3, 1));
-}
-
-using CoreQuota = Scratch;
-
-TEST_F(CoreQuota, IsTheContainersShareOfTimeRoundedUp) {
-  EXPECT_EQ(core_quota(write("cpu.max", "250000 100000\n").c_str()), 3);
-  EXPECT_EQ(core_quota(write("cpu.max", "max 100000\n").c_str()), SIZE_MAX);
-  EXPECT_EQ(core_quota(path("missing").c_str()), SIZE_MAX);
 }
 
 }  // namespace rectiflow::testing

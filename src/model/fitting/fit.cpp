@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "core/fail.hpp"
 #include "model/columns.hpp"
 #include "model/fitting/image_fit.hpp"
@@ -11,6 +14,18 @@
 
 namespace rectiflow {
 namespace {
+
+/// With room for the noise and for tails that the rows happen to lack. It is rounded, so that it gives away no row.
+double reach_of(const GaussianPath& path, const Populations& all) {
+  constexpr double kNoiseReach = 6;
+  float farthest = 0;
+  for (const Population& stage : all.stages) {
+    for (const float z : stage.points.flat()) farthest = std::max(farthest, std::abs(z));
+  }
+  const double of_rows = 1.5 * farthest * std::max(1.0, std::abs(path.start_mean));
+  const double of_start = kNoiseReach * std::max({1.0, path.start_scale, path.sigma_min});
+  return std::ceil(std::hypot(of_rows, of_start) + kNoiseReach * path.sigma);
+}
 
 Populations encode_points(Model& model, const Data& data, const Inputs& inputs) {
   const FitOptions& options = model.options;
@@ -35,6 +50,7 @@ Populations encode_points(Model& model, const Data& data, const Inputs& inputs) 
     }
     all.stages.push_back(encode_population(schema, rows));
   }
+  if (!options.own_path) model.reach = reach_of(model.path(), all);
   return all;
 }
 

@@ -1,8 +1,12 @@
 #include "model/options/choices.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/fail.hpp"
 #include "data/table/inference.hpp"
 #include "model/fitting/table_fit.hpp"
+#include "train/time_table.hpp"
 
 namespace rectiflow {
 namespace {
@@ -82,6 +86,18 @@ void refuse_if(bool senseless, const char* reason) {
   if (senseless) fail("{}", reason);
 }
 
+/// Training times are 1/4,096 apart, so they would miss a stretch that a schedule crosses in less.
+void check_learnable(const GaussianPath& path) {
+  constexpr double kFirstTime = 0.5 / TimeTable::kRows;
+  constexpr double kMostUnseen = 0.02;
+  const auto crossed = [&](double from, double to) {
+    return std::abs(path.position(to).data - path.position(from).data);
+  };
+  refuse_if(std::max(crossed(0, kFirstTime), crossed(1 - kFirstTime, 1)) > kMostUnseen * std::max(crossed(0, 1), 1.0),
+            "the schedule moves too fast at one end to be learnt.\n  Train with --schedule linear, and change the "
+            "schedule when sampling.");
+}
+
 void check_path_choices(const FitOptions& options, bool has_source, bool has_conditions) {
   const GaussianPath path = options.path.resolve();
   const bool own = options.own_path != nullptr;
@@ -101,6 +117,7 @@ void check_path_choices(const FitOptions& options, bool has_source, bool has_con
   refuse_if(path.start_mean != 0 && has_conditions,
             "with --start-mean the start depends on data rows, which would have to match each condition.\n"
             "  Leave out --start-mean.");
+  if (!own) check_learnable(path);
   check_prediction(path, options.predict, independent && !has_source);
   refuse_if(options.objective == Objective::meanflow && (!velocity || options.target != Target::conditional),
             "a mean flow predicts velocity from conditional targets.\n  Leave out --predict and --target.");

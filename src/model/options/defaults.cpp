@@ -162,7 +162,8 @@ void settle_options(Model& model, std::size_t rows) {
     settle(options.frequency, std::clamp(0.04 * std::pow(rows, 0.5 / std::max<std::size_t>(dimension, 2)), 0.1, 2.0));
   }
   settle(options.time_sampling, TimeSampling::uniform);
-  if (dimension > 8) settle(options.weight_decay, weight_decay_for(rows));
+  // More than this would blur tight clusters.
+  if (dimension > 8) settle(options.weight_decay, std::min(weight_decay_for(rows), 0.5));
   const double most = effort * std::max(flops_before_memorising(model, rows), kLeastFlops);
   settle_run(model, options.budget ? flops : std::min(flops, most));
 }

@@ -1,6 +1,7 @@
 #include "model/sampling/network_field.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "core/blocks.hpp"
@@ -58,7 +59,8 @@ void NetworkField::feed(const FieldPoints& at, std::size_t first, RowRange rows)
   for (std::size_t i = rows.first, point = first + i; i < rows.first + rows.count; ++i, ++point) {
     const double scale = readouts_[i].input_scale;
     t_(i, 0) = static_cast<float>(readouts_[i].time);
-    for (std::size_t j = 0; j < x_.cols(); ++j) x_(i, j) = static_cast<float>(scale * at.x(point, j));
+    for (std::size_t j = 0; j < x_.cols(); ++j)
+      x_(i, j) = static_cast<float>(std::clamp(scale * at.x(point, j), -reach_, reach_));
     for (std::size_t j = 0; j < condition_.cols(); ++j) {
       condition_(i, j) = conditions_(at.origin.empty() ? point : at.origin[point], j);
     }
@@ -68,8 +70,9 @@ void NetworkField::feed(const FieldPoints& at, std::size_t first, RowRange rows)
 void NetworkField::read_velocity(const FieldPoints& at, std::size_t first, RowRange rows, Rows<double> velocity) const {
   for (std::size_t i = rows.first, point = first + i; i < rows.first + rows.count; ++i, ++point) {
     const Readout readout = readouts_[i];
+    const double edge = reach_ / readout.input_scale;
     for (std::size_t j = 0; j < x_.cols(); ++j) {
-      velocity(point, j) = readout.state * at.x(point, j) + readout.output * output_(i, j);
+      velocity(point, j) = readout.state * std::clamp(at.x(point, j), -edge, edge) + readout.output * output_(i, j);
     }
   }
 }
@@ -101,7 +104,10 @@ void NetworkField::probe(const FieldPoints& at, const ProbeDirections& direction
       share_rows(count, count * dimension() * (1 + probes), [&](RowRange rows) {
         if (done == 0) feed(at, first, rows);
         for (std::size_t k = 0; k < probes; ++k) {
-          directions(done + k, first + rows.first, group.directions[k].slice(rows.first, rows.count));
+          const Rows<float> drawn = group.directions[k].slice(rows.first, rows.count);
+          directions(done + k, first + rows.first, drawn);
+          const float* x = x_.row(rows.first).data();
+          for (float& value : drawn.flat()) value = std::abs(*x++) < static_cast<float>(reach_) ? value : 0;
         }
       });
       // Each new height costs oneDNN a compilation, so the shrinking batches of an adaptive solver run a few stale

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <memory>
 
@@ -10,6 +11,7 @@
 namespace rectiflow {
 
 /// A trained network as a velocity field in model space. Derivatives come from the graph's jvp.
+/// Beyond the model's reach a network may grow without bound, so each coordinate counts as if it were at the edge.
 class NetworkField final : public VelocityField {
  public:
   /// It works on up to `rows` rows at a time. The model and the team must outlive it.
@@ -42,6 +44,7 @@ class NetworkField final : public VelocityField {
   [[nodiscard]] double form_of(const Prepared& group, std::size_t probe, std::size_t i) const;
 
   const Model& model_;
+  double reach_ = model_.reach.value_or(HUGE_VAL);
   Dynamics dynamics_;
   Engine engine_;
   Team& team_;
