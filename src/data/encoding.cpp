@@ -36,13 +36,6 @@ std::size_t pooled_rows(std::span<const MatrixView> sets) {
   return rows;
 }
 
-void share_scale(Encoding& encoding) {
-  const auto root_count = std::sqrt(static_cast<double>(encoding.dimension()));
-  double shared = 0;
-  for (const double scale : encoding.scale) shared = std::hypot(shared, scale / root_count);
-  for (double& scale : encoding.scale) scale = scale > 0 ? shared : 0;
-}
-
 template <class T>
 void encode_values(const Encoding& encoding, std::span<const double> row, T* next) {
   for (std::size_t j = 0; j < row.size(); ++j) {
@@ -79,6 +72,13 @@ void require_encoded_shapes(const Encoding& encoding, Rows<const double> user, R
 
 std::size_t Encoding::dimension() const {
   return scale.size() - static_cast<std::size_t>(std::count(scale.begin(), scale.end(), 0.0));
+}
+
+void Encoding::share_scale() {
+  const auto root_count = std::sqrt(static_cast<double>(dimension()));
+  double shared = 0;
+  for (const double own : scale) shared = std::hypot(shared, own / root_count);
+  for (double& own : scale) own = own > 0 ? shared : 0;
 }
 
 void Encoding::encode(Rows<const double> in, Rows<double> out) const {
@@ -171,16 +171,16 @@ Encoding fit_encoding(std::span<const MatrixView> sets, bool shared_scale) {
     encoding.offset[j] += range[j] * mean[j];
     encoding.scale[j] = std::max(range[j] * std::sqrt(squares[j] / rows), std::numeric_limits<double>::min());
   }
-  if (shared_scale) share_scale(encoding);
+  if (shared_scale) encoding.share_scale();
   return encoding;
 }
 
-std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span<const MatrixView> sets) {
-  constexpr std::size_t kRowsOfASet = 256;
-  Matrix sample(kRowsOfASet * sets.size(), encoding.columns());
+std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span<const MatrixView> sets, double spans) {
+  const std::size_t per_set = divide_up(256, sets.size());
+  Matrix sample(per_set * sets.size(), encoding.columns());
   std::size_t filled = 0;
   for (const MatrixView& set : sets) {
-    const std::size_t count = std::min(set.rows(), kRowsOfASet);
+    const std::size_t count = std::min(set.rows(), per_set);
     for (std::size_t i = 0; i < count; ++i) set.read(i * set.rows() / count, sample.slice(filled++, 1));
   }
   std::vector<SqueezedColumn> squeezed;
@@ -193,7 +193,7 @@ std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span
   for (std::size_t j = 0; j < sample.cols(); ++j) {
     for (std::size_t i = 0; i < filled; ++i) values[i] = sample(i, j);
     const double span = ranked(filled - 1 - filled / 10) - ranked(filled / 10);
-    if (span > 0 && encoding.scale[j] > 2 * span) squeezed.push_back({j, ranked(filled / 2), span});
+    if (span > 0 && encoding.scale[j] > spans * span) squeezed.push_back({j, ranked(filled / 2), span});
   }
   return squeezed;
 }
@@ -201,7 +201,7 @@ std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span
 Encoding bend_tails(Encoding encoding, std::span<const MatrixView> sets) {
   // z is asinh((x - median) / knee) over its root mean square. The knee is two thirds of a normal bulk's deviation.
   std::vector<double> knees(encoding.columns());
-  for (const auto& [column, median, span] : squeezed_columns(encoding, sets)) {
+  for (const auto& [column, median, span] : squeezed_columns(encoding, sets, 2)) {
     constexpr double kWidestRange = 1e300;
     knees[column] = std::max(span / 4, encoding.scale[column] / kWidestRange);
     encoding.offset[column] = median;

@@ -23,6 +23,9 @@ struct Encoding {
 
   [[nodiscard]] double bend_of(std::size_t column) const { return bend.empty() ? 0 : bend[column]; }
 
+  /// Gives every column that varies the root of their mean variance, which keeps distances in proportion.
+  void share_scale();
+
   /// (n, columns) to (n, dimension).
   void encode(Rows<const double> in, Rows<double> out) const;
   /// (n, dimension) to (n, columns).
@@ -40,21 +43,22 @@ struct Encoding {
   bool operator==(const Encoding&) const = default;
 };
 
-/// The means and standard deviations of all the rows of `sets` together. With `shared_scale`, every column that
-/// varies is divided by the root of their mean variance, which keeps distances in proportion.
+/// The means and standard deviations of all the rows of `sets` together.
 [[nodiscard]] Encoding fit_encoding(std::span<const MatrixView> sets, bool shared_scale);
 
-/// A column whose scale is over twice the span of the middle 80% of its rows, which a network would then blur.
+/// `span` is that of the middle 80% of its rows.
 struct SqueezedColumn {
   std::size_t column;
   double median;
   double span;
 };
 
-/// Judged by a few hundred evenly spaced rows of each set.
-[[nodiscard]] std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span<const MatrixView> sets);
+/// The columns whose scale is over `spans` times their span, in a few hundred evenly spaced rows of the sets.
+[[nodiscard]] std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span<const MatrixView> sets,
+                                                           double spans);
 
-/// Bends each squeezed column, so that its bulk keeps its detail and its tail grows like a logarithm.
+/// Bends each column whose scale is over twice its span, so that its bulk keeps its detail and its tail grows like a
+/// logarithm.
 [[nodiscard]] Encoding bend_tails(Encoding encoding, std::span<const MatrixView> sets);
 
 }  // namespace rectiflow

@@ -11,6 +11,7 @@ NetworkSpec Model::network() const {
                    options.width.value(),   options.depth.value(),     options.objective == Objective::meanflow};
   if (schema.image) spec.image = *schema.image;
   spec.has_critic = has_critic;
+  spec.drifts = !drift.empty();
   return table ? TableSpace(*table).fit(spec) : spec;
 }
 

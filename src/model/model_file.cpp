@@ -166,6 +166,9 @@ Model read_model(const TensorFile& file, const std::filesystem::path& path, cons
   check_settled(model);
   const auto is_critics = [](const auto& tensor) { return tensor.first.starts_with(kCritic); };
   model.has_critic = std::any_of(file.tensors.begin(), file.tensors.end(), is_critics);
+  if (const auto drift = file.tensors.find(kDrift); drift != file.tensors.end()) {
+    model.drift.assign(drift->second.flat().begin(), drift->second.flat().end());
+  }
   model.weights = take_buffer(file, model, "");
   return model;
 }

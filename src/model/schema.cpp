@@ -52,20 +52,6 @@ std::vector<double> trained_snapshots(const Data& data, std::size_t position, st
   return {distinct.begin(), distinct.end()};
 }
 
-/// Where distances or a path of the user's own rule out a bend.
-void note_squeezed_columns(const Schema& schema, std::span<const MatrixView> sets, const Monitor& monitor) {
-  const std::vector<SqueezedColumn> squeezed = squeezed_columns(schema.points, sets);
-  if (squeezed.empty()) return;
-  const SqueezedColumn& first = squeezed.front();
-  const std::size_t column = schema.modelled()[first.column];
-  monitor.note(
-      fmt::format("Most of column {} lies within a span of {:.3g}, and will be learnt coarsely beside a scale of "
-                  "{:.3g}. Remove far "
-                  "outliers, and give the columns like units.",
-                  column_label(schema.names.empty() ? "" : schema.names[column], column), first.span,
-                  schema.points.scale[first.column]));
-}
-
 /// Images, or plain rows with a number for each pixel value.
 Data pixel_rows(const Schema& schema, const Data& data) {
   if (!data.image) return match_columns(data, {}, schema.columns());
@@ -196,11 +182,6 @@ Schema make_schema(const Data& data, const FitOptions& options, const Inputs& in
     fail("{}: every row is the same, so there is nothing to learn.\n  Give rows that differ.", data.name);
   }
 
-  if (one_scale || options.own_path) {
-    note_squeezed_columns(schema, views, inputs.monitor);
-  } else {
-    schema.points = bend_tails(std::move(schema.points), views);
-  }
   if (inputs.labels) schema.set_classes(*inputs.labels);
   return schema;
 }

@@ -179,9 +179,21 @@ def test_a_schedule_too_steep_to_learn_is_refused(run):
     run("train points.csv -o m.safetensors --schedule polynomial:0.5 --steps 2")
 
 
+@pytest.mark.parametrize("coupling", ["independent", "ot"])
+def test_a_source_far_from_the_data_is_carried_onto_it_through_the_middle(run, rng, coupling):
+    run.save("far.csv", rng.normal([5000, -3], [1, 2], (3000, 2)), "x,y")
+    run(f"train far.csv --source points.csv --coupling {coupling} --steps 600 -o m.safetensors")
+    _, middle, end = run.array("transport m.safetensors points.csv --frames 3")
+    assert end.mean(0) == pytest.approx([5000, -3], abs=0.15) and end.std(0) == pytest.approx([1, 2], rel=0.07)
+    spreads = [1.5, 1.25] if coupling == "ot" else np.hypot([2, 0.5], [1, 2]) / 2
+    assert middle.mean(0) == pytest.approx([2505, -3], abs=0.15) and middle.std(0) == pytest.approx(spreads, rel=0.07)
+    run("reflow m.safetensors --source points.csv --steps 400 -o one.safetensors")
+    assert run.array("transport one.safetensors points.csv").std(0) == pytest.approx([1, 2], rel=0.15)
+
+
 def test_a_column_that_optimal_transport_must_leave_squeezed_is_named(run, rng):
     run.save("wide.csv", rng.normal(0, [1000, 1], (500, 2)), "x,y")
-    process = run.start("train wide.csv --source points.csv --coupling ot --steps 2 -o m.safetensors")
+    process = run.start("train wide.csv --source wide.csv --coupling ot --steps 2 -o m.safetensors")
     assert 'column "y"' in process.communicate()[1] and process.returncode == 0
 
 

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <cmath>
 
 #include "core/fail.hpp"
 #include "model/columns.hpp"
+#include "model/fitting/detail.hpp"
 #include "model/fitting/image_fit.hpp"
 #include "model/fitting/preview.hpp"
 #include "model/fitting/table_fit.hpp"
@@ -15,40 +15,34 @@
 namespace rectiflow {
 namespace {
 
-/// With room for the noise and for tails that the rows happen to lack. It is rounded, so that it gives away no row.
-double reach_of(const GaussianPath& path, const Populations& all) {
-  constexpr double kNoiseReach = 6;
-  float farthest = 0;
-  for (const Population& stage : all.stages) {
-    for (const float z : stage.points.flat()) farthest = std::max(farthest, std::abs(z));
-  }
-  const double of_rows = 1.5 * farthest * std::max(1.0, std::abs(path.start_mean));
-  const double of_start = kNoiseReach * std::max({1.0, path.start_scale, path.sigma_min});
-  return std::ceil(std::hypot(of_rows, of_start) + kNoiseReach * path.sigma);
-}
-
 Populations encode_points(Model& model, const Data& data, const Inputs& inputs) {
   const FitOptions& options = model.options;
   const bool from_source = inputs.source || options.time;
-  const bool distances_matter =
-      options.coupling == Coupling::ot || options.coupling == Coupling::sinkhorn || options.path.sigma > 0;
-  model.schema = make_schema(data, options, inputs, from_source && distances_matter);
+  const bool one_scale = from_source && (options.coupling == Coupling::ot || options.coupling == Coupling::sinkhorn ||
+                                         options.path.sigma > 0);
+  model.schema = make_schema(data, options, inputs, one_scale);
+  const Schema& schema = model.schema;
+  const SortedRows rows = sort_rows(schema, data, inputs);
+  std::vector<SortedRows> stages;
+  if (schema.time) {
+    const auto snapshots = rows.snapshots();
+    for (const double time : schema.time->snapshots) stages.push_back(snapshots.at(time));
+  } else {
+    if (inputs.source) stages.push_back({starting_rows(schema, *inputs.source)});
+    stages.push_back(rows);
+  }
+  std::vector<MatrixView> sets;
+  sets.reserve(stages.size());
+  for (const SortedRows& stage : stages) sets.push_back(stage.points.values);
+  resolve_detail(model, sets, one_scale, inputs.monitor);
   model.start.from_source = from_source;
   model.start = start_of(model);
 
-  const Schema& schema = model.schema;
-  const SortedRows rows = sort_rows(schema, data, inputs);
   Populations all;
-  if (schema.time) {
-    const auto snapshots = rows.snapshots();
-    for (const double time : schema.time->snapshots)
-      all.stages.push_back(encode_population(schema, snapshots.at(time)));
-  } else {
-    if (inputs.source) {
-      const Data source = starting_rows(schema, *inputs.source);
-      all.stages.push_back({schema.points.encode_all(source.values)});
-    }
-    all.stages.push_back(encode_population(schema, rows));
+  for (const SortedRows& stage : stages) {
+    const bool is_source = inputs.source && all.stages.empty();
+    all.stages.push_back(is_source ? Population{schema.points.encode_all(stage.points.values)}
+                                   : encode_population(schema, stage));
   }
   if (!options.own_path) model.reach = reach_of(model.path(), all);
   return all;
@@ -86,6 +80,8 @@ Flow fit(const Data& data, const FitOptions& options, const Inputs& inputs, cons
   settle_options(model, rows.rows());
   check_memory(model);
   model.weights = initial_weights(model.network(), settled.frequency.value_or(1), settled.seed);
+  // The drift is the first of the weights.
+  std::copy(model.drift.begin(), model.drift.end(), model.weights.begin());
   const Inputs start{.source = inputs.source, .data = needs_data_rows(model) ? std::optional(data) : std::nullopt};
   return std::move(job).run(std::move(model), rows, start);
 }
