@@ -10,6 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ from sklearn.impute import IterativeImputer, KNNImputer
 
 Rows = Iterator[list[str]]
 MOST_TFLOP = 100
+# The scorer bins each table between its own extremes, so the trend of one sample can be half as high again as the next.
+SAMPLES = 5
 
 
 def published(name: str) -> Path:
@@ -34,12 +37,25 @@ def judge(real: Path, synthetic: Path, holdout: Path, target: str | None) -> dic
     return scores
 
 
+def mean_scores(real: Path, draw: Callable[[int, Path], object], holdout: Path, target: str | None, file: Path) -> Any:
+    scores = []
+    for seed in range(SAMPLES):
+        draw(seed, file)
+        scores.append(judge(real, file, holdout, target))
+    return pd.DataFrame(scores).mean().round(3).to_dict()
+
+
 def synthesis(real: Path, holdout: Path, target: str | None, limits: dict[str, float], folder: Path) -> Rows:
     rows = pd.read_csv(real)
     trained = rectiflow("train", real, "-o", folder / "m.safetensors")
-    rectiflow("sample", folder / "m.safetensors", "-n", max(len(rows), 2000), "-o", folder / "synthetic.csv")
-    rows.sample(len(rows), replace=True, random_state=0).to_csv(folder / "resampled.csv", index=False)
-    ours, floor = (judge(real, folder / f"{name}.csv", holdout, target) for name in ("synthetic", "resampled"))
+
+    def sample(seed: int, file: Path) -> None:
+        rectiflow("sample", folder / "m.safetensors", "-n", max(len(rows), 2000), "--seed", seed, "-o", file)
+
+    def resample(seed: int, file: Path) -> None:
+        rows.sample(len(rows), replace=True, random_state=seed).to_csv(file, index=False)
+
+    ours, floor = (mean_scores(real, draw, holdout, target, folder / "drawn.csv") for draw in (sample, resample))
     # Resampled rows are copies, so they are a floor only for the figures that do not look for copies.
     floor |= {"c2st": 0.5, "dcr": 50, "copies": ours["holdout_copies"]}
     for figure, limit in ({"copies": round(ours["holdout_copies"] + 0.5, 3)} | limits).items():
