@@ -79,7 +79,7 @@ def speeds() -> Iterator[list[object]]:
         ours, peer, way = side_by_side(
             lambda: library_timing("sampling", "many", 3)["seconds"], twin_samplers(twin, ROWS)
         )
-        flops = 2 * STEPS * ROWS * 2 * sum(layer.weight.numel() for layer in twin.layers)
+        flops = 2 * STEPS * ROWS * twin.flops_per_row
         share = flops / ours / peak_flops("best")
         met = verdict("2x or 80%", peer / ours >= 2 or share >= 0.8)
         work = f"{ROWS} rows, 32-D, 256x4, {STEPS} steps"

@@ -34,9 +34,9 @@ def compared(dimension: int, width: int, rows: int, chunk: int, peak: float) -> 
 
     with shared_inputs(data=data, steps=STEPS, rows=rows) as folder:
         twin = train_mlp(folder, width, DEPTH, 5, "resmlp")
-        twins = twin_samplers(twin, rows, chunk)
-        timings = side_by_side(lambda: library_timing("sampling", "many", 3)["seconds"], twins)
-    flops = 2 * STEPS * rows * 2 * sum(layer.weight.numel() for layer in twin.layers)
+        samplers = twin_samplers(twin, rows, chunk)
+        timings = side_by_side(lambda: library_timing("sampling", "many", 3)["seconds"], samplers)
+    flops = 2 * STEPS * rows * twin.flops_per_row
     yield ratio(f"{rows:,} samples, {dimension}-D", flops, peak, *timings)
 
 

@@ -5,12 +5,12 @@ Arguments pick parts: adult, magic, penguins, impute, scale.
 """
 
 import json
+import statistics
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -37,12 +37,14 @@ def judge(real: Path, synthetic: Path, holdout: Path, target: str | None) -> dic
     return scores
 
 
-def mean_scores(real: Path, draw: Callable[[int, Path], object], holdout: Path, target: str | None, file: Path) -> Any:
+def mean_scores(
+    real: Path, draw: Callable[[int, Path], object], holdout: Path, target: str | None, file: Path
+) -> dict[str, float]:
     scores = []
     for seed in range(SAMPLES):
         draw(seed, file)
         scores.append(judge(real, file, holdout, target))
-    return pd.DataFrame(scores).mean().round(3).to_dict()
+    return {name: round(statistics.fmean(score[name] for score in scores), 3) for name in scores[0]}
 
 
 def synthesis(real: Path, holdout: Path, target: str | None, limits: dict[str, float], folder: Path) -> Rows:

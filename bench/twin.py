@@ -36,6 +36,7 @@ class Mlp(Twin):
         self.names = ["input", *(f"hidden.{layer}" for layer in range(1, depth)), "output"]
         self.dimension = dimension
         sizes = [dimension + 1 + features, *[width] * depth, dimension + (features > 0)]
+        self.flops_per_row = 2 * sum(a * b for a, b in itertools.pairwise(sizes))
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(sizes))
 
     @staticmethod
