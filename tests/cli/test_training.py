@@ -210,3 +210,10 @@ def test_a_model_of_format_version_two_gives_the_images_that_it_always_gave(run,
     shutil.copy(saved, run.folder)
     images = run.array(f"sample {saved.name} -n 2 --solver midpoint --steps 4 --guidance 2 --precision f32")
     assert np.abs(images.astype(int) - np.load(saved.with_suffix(".npy"))).max() <= 1
+
+
+@pytest.mark.parametrize(("kind", "end"), [("bend", [7.853575, -1.080918]), ("drift", [500.70004, -1.010668])])
+def test_a_model_of_format_version_three_moves_a_row_to_where_it_always_did(run, kind, end):
+    shutil.copy(ROOT / f"tests/cli/files/version-3-{kind}.safetensors", run.folder / "m.safetensors")
+    run.save("start.npy", [[0.5, -1.0]])
+    assert run.array("transport m.safetensors start.npy --precision f32")[0] == pytest.approx(end, abs=2e-3)

@@ -28,7 +28,9 @@ TensorFile untrained(Model model, const OptionValues& options) {
 const std::vector<TensorFile>& sound_models() {
   static const std::vector<TensorFile> files = [] {
     Model points;
-    points.schema = {{"a", "b", "c"}, {1}, {{0, 1}, {1, 2}}, {{0}, {1}}, {"x", "y"}, {0.5, 0.5}};
+    points.schema = {{"a", "b", "c"}, {1}, {{0, 1}, {1, 2}, {0, 1}}, {{0}, {1}}, {"x", "y"}, {0.5, 0.5}};
+    points.reach = 7;
+    points.drift = {1, 2};
     Model course;
     course.schema = {.points = {{0}, {1}}, .time = TimeColumn{"t", 0, {0, 1, 3}}};
     Model images;
