@@ -46,13 +46,15 @@ class Path:
         `x0` may be None for N(0, I); a one-sided path takes it as its noise. Times are drawn unless `t` gives one, or
         one a row. No gradient flows back to the ends.
         """
-        require_order(x0, column_names(x1))
+        tensors = is_tensor(x1)
+        if not tensors:
+            require_order(x0, column_names(x1))
         array = as_array(x1)
         draw = self._sampler.draw_f32 if array.dtype.char in "ef" else self._sampler.draw_f64
         times, x, target = draw(None if x0 is None else as_rows(x0), flat(array), None if t is None else _times(t))
         if array.ndim != 2:
             x, target = x.reshape(array.shape), target.reshape(array.shape)
-        if not is_tensor(x1):
+        if not tensors:
             return times, x, target
         tensor = sys.modules["torch"].from_numpy
         return tensor(times), tensor(x), tensor(target)
