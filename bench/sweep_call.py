@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from harness import BUILD, seconds_per_call
 
 sys.path.insert(0, str(BUILD / "python"))
@@ -20,8 +21,6 @@ OUTPUTS = {"report": ["out.html"], "export": ["out.onnx"]}
 
 def opened(name: str) -> object:
     if name.endswith(".csv"):
-        import pandas as pd
-
         return pd.read_csv(name)
     return np.load(name) if name.endswith(".npy") else rectiflow.load(name)
 
