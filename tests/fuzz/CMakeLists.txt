@@ -1,7 +1,7 @@
 # Each NAME_fuzzer.cpp becomes the program fuzz_NAME. Only the parsers are compiled: the linker drops the functions of
 # these files that would need the rest of the library.
-set(readers model/columns model/model model/model_file model/option_text model/options model/pixels model/schema
-  model/table_options paths/path paths/schedule)
+set(readers model/columns model/model model/model_file model/pixels model/schema model/options/option_text
+  model/options/options model/options/table_options paths/path paths/schedule)
 list(TRANSFORM readers REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
 add_library(fuzzed STATIC driver.cpp ${readers})
 target_include_directories(fuzzed PUBLIC ..)
