@@ -101,7 +101,6 @@ def test_a_terminal_gets_a_bar_with_the_time_left(run):
         ("-o points.csv", 2, "both an input and the output"),
         ("-o m.safetensors --resume", 2, "is finished"),
         ("-o m.safetensors --width 1000000", 2, "memory"),
-        ("-o m.safetensors --steps 500 --lr 1e4", 1, "diverged"),
         ("-o m.safetensors --steps 5 --budget 1s", 2, "Give one of them"),
         ("-o m.safetensors --steps -5", 2, "whole number"),
         ("-o m.safetensors --budget soon", 2, "such as"),
@@ -116,6 +115,14 @@ def test_a_terminal_gets_a_bar_with_the_time_left(run):
 )
 def test_a_failed_run_names_its_cause_and_leaves_the_earlier_model(trained, flags, status, cause):
     assert cause in trained.fails(f"train points.csv {flags}", status)
+
+
+def test_a_run_that_diverges_says_so_and_leaves_the_earlier_model(trained):
+    """A slow machine also leaves a checkpoint."""
+    earlier = trained.files()["m.safetensors"]
+    process = trained.start("train points.csv -o m.safetensors --steps 500 --lr 1e4")
+    assert "diverged" in process.communicate()[1] and process.returncode == 1
+    assert trained.files()["m.safetensors"] == earlier
 
 
 @pytest.mark.parametrize(
