@@ -1,4 +1,4 @@
-"""Quality on Fashion-MNIST, from Debian's dataset-fashion-mnist. It trains for about half an hour on two cores."""
+"""Quality on Fashion-MNIST, from Debian's dataset-fashion-mnist. It trains for about forty minutes on two cores."""
 
 import json
 import subprocess
@@ -39,6 +39,13 @@ def models(folder: Path) -> Iterator[list[object]]:
     work = trained("distill", teacher, "-o", student)
     one_step = scores(student)["fd"]
     yield ["Distilled, one step", work, f"fd {one_step:.1f}", verdict("twice the teacher's", one_step <= 2 * best)]
+
+    work = trained("reflow", teacher, "-o", student)
+    for steps in (1, 2, 4):
+        score = scores(student, "--solver", "euler", "--steps", steps)["fd"]
+        yield [f"Reflowed, {steps} Euler steps", work, f"fd {score:.1f}", ""]
+    before = scores(teacher, "--solver", "euler", "--steps", 4)["fd"]
+    yield ["Default, 4 Euler steps", "", f"fd {before:.1f}", ""]
 
     work = trained("train", IMAGES, "--labels", DATA / "train-labels-idx1-ubyte.gz", "--steps", 6000, "-o", labelled)
     np.save(folder / "classes.npy", np.arange(SAMPLES) % 10)

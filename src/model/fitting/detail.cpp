@@ -49,8 +49,7 @@ void note_squeezed_column(const Schema& schema, std::span<const MatrixView> sets
     const std::size_t column = schema.modelled()[place];
     return monitor.note(
         fmt::format("Most of column {} lies within {:.3g} of {:.3g} in one set, which is too fine to learn well at a "
-                    "scale of {:.3g}. "
-                    "Remove far outliers, and give all columns and sets like units.",
+                    "scale of {:.3g}. Remove far outliers, and give all columns and sets like units.",
                     column_label(schema.names.empty() ? "" : schema.names[column], column), span, median,
                     schema.points.scale[place]));
   }
@@ -60,8 +59,9 @@ void note_squeezed_column(const Schema& schema, std::span<const MatrixView> sets
 
 void resolve_detail(Model& model, std::span<const MatrixView> sets, bool one_scale, const Monitor& monitor) {
   Encoding& units = model.schema.points;
-  if (can_drift(model.options, sets.size()))
+  if (can_drift(model.options, sets.size())) {
     model.drift = take_out_drift(units, sets, one_scale, model.options.path.sigma.value_or(0));
+  }
   // A bend would change distances, a drift's line, and what a path of the user's own sees.
   if (!one_scale && model.drift.empty() && !model.options.own_path) units = bend_tails(units, sets);
   note_squeezed_column(model.schema, sets, monitor);
