@@ -111,6 +111,18 @@ Dense<float> Encoding::encode_all(MatrixView values) const {
   return result;
 }
 
+void Encoding::restore_proportions(Rows<float> rows, double unit) const {
+  constexpr double kFarthest = 1e15;
+  float* next = rows.data();
+  for (std::size_t i = 0; i < rows.rows(); ++i) {
+    for (std::size_t j = 0; j < columns(); ++j) {
+      if (scale[j] == 0) continue;
+      *next = static_cast<float>(std::clamp(scale[j] / unit * straightened(*next, bend_of(j)), -kFarthest, kFarthest));
+      ++next;
+    }
+  }
+}
+
 double Encoding::log_stretch(std::span<const double> z) const {
   const double* next = z.data();
   double sum = 0;
@@ -175,7 +187,18 @@ Encoding fit_encoding(std::span<const MatrixView> sets, bool shared_scale) {
   return encoding;
 }
 
-std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span<const MatrixView> sets, double spans) {
+Encoding blend(const Encoding& from, const Encoding& to, double share) {
+  Encoding between = to;
+  if (!from.bend.empty()) between.bend.resize(to.columns());
+  for (std::size_t j = 0; j < to.columns(); ++j) {
+    between.offset[j] = std::lerp(from.offset[j], to.offset[j], share);
+    between.scale[j] = std::lerp(from.scale[j], to.scale[j], share);
+    if (!between.bend.empty()) between.bend[j] = std::lerp(from.bend_of(j), to.bend_of(j), share);
+  }
+  return between;
+}
+
+std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span<const MatrixView> sets, double bulks) {
   const std::size_t per_set = divide_up(256, sets.size());
   Matrix sample(per_set * sets.size(), encoding.columns());
   std::size_t filled = 0;
@@ -192,18 +215,25 @@ std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span
   };
   for (std::size_t j = 0; j < sample.cols(); ++j) {
     for (std::size_t i = 0; i < filled; ++i) values[i] = sample(i, j);
-    const double span = ranked(filled - 1 - filled / 10) - ranked(filled / 10);
-    if (span > 0 && encoding.scale[j] > spans * span) squeezed.push_back({j, ranked(filled / 2), span});
+    const double low = ranked(filled / 10);
+    const double high = ranked(filled - 1 - filled / 10);
+    const double median = ranked(filled / 2);
+    const double side = std::min(median - low, high - median);
+    // Few rows are lopsided by chance, and so are two narrow modes with the median in one of them.
+    constexpr std::size_t kRowsForASide = 64;
+    const double bulk = std::max(2 * side, (filled < kRowsForASide ? 1 : 0.3) * (high - low));
+    if (bulk > 0 && encoding.scale[j] > bulks * bulk) squeezed.push_back({j, median, high - low, side});
   }
   return squeezed;
 }
 
 Encoding bend_tails(Encoding encoding, std::span<const MatrixView> sets) {
-  // z is asinh((x - median) / knee) over its root mean square. The knee is two thirds of a normal bulk's deviation.
+  // z is asinh((x - median) / knee) over its root mean square. The knee is two thirds of a normal bulk's deviation,
+  // and less for a lopsided one.
   std::vector<double> knees(encoding.columns());
-  for (const auto& [column, median, span] : squeezed_columns(encoding, sets, 2)) {
+  for (const auto& [column, median, span, side] : squeezed_columns(encoding, sets, 2)) {
     constexpr double kWidestRange = 1e300;
-    knees[column] = std::max(span / 4, encoding.scale[column] / kWidestRange);
+    knees[column] = std::max({side / 2, span / 40, encoding.scale[column] / kWidestRange});
     encoding.offset[column] = median;
     encoding.bend.resize(knees.size());
   }

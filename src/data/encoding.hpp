@@ -35,6 +35,9 @@ struct Encoding {
   /// Holds no copy of `values` but the result.
   [[nodiscard]] Dense<float> encode_all(MatrixView values) const;
 
+  /// Turns rows of model space into their distances from `offset` in the user's units, over `unit`.
+  void restore_proportions(Rows<float> rows, double unit) const;
+
   /// log |det| of `decode` at a row z of model space: log p(x) = log p(z) - log_stretch(z).
   [[nodiscard]] double log_stretch(std::span<const double> z) const;
   /// Whether f32 resolves every column to 1e-5 of its scale and holds the constant ones exactly.
@@ -46,18 +49,23 @@ struct Encoding {
 /// The means and standard deviations of all the rows of `sets` together.
 [[nodiscard]] Encoding fit_encoding(std::span<const MatrixView> sets, bool shared_scale);
 
-/// `span` is that of the middle 80% of its rows.
+/// `share` of the way from one to the other. They must have the same constant columns.
+[[nodiscard]] Encoding blend(const Encoding& from, const Encoding& to, double share);
+
+/// `span` is that of the middle 80% of its rows, and `side` the shorter of its two parts about the median.
 struct SqueezedColumn {
   std::size_t column;
   double median;
   double span;
+  double side;
 };
 
-/// The columns whose scale is over `spans` times their span, in a few hundred evenly spaced rows of the sets.
+/// The columns whose scale is over `bulks` times their bulk, in a few hundred evenly spaced rows of the sets. The bulk
+/// is the span, or less if that is lopsided.
 [[nodiscard]] std::vector<SqueezedColumn> squeezed_columns(const Encoding& encoding, std::span<const MatrixView> sets,
-                                                           double spans);
+                                                           double bulks);
 
-/// Bends each column whose scale is over twice its span, so that its bulk keeps its detail and its tail grows like a
+/// Bends each column whose scale is over twice its bulk, so that the bulk keeps its detail and its tail grows like a
 /// logarithm.
 [[nodiscard]] Encoding bend_tails(Encoding encoding, std::span<const MatrixView> sets);
 

@@ -8,7 +8,7 @@ namespace rectiflow {
 OnnxUnits::OnnxUnits(const Model& model, OnnxBuilder& onnx)
     : schema_(model.schema),
       onnx_(onnx),
-      real_(schema_.points.f32_suffices() && schema_.given_encoding.f32_suffices() ? OnnxType::f32 : OnnxType::f64) {
+      real_(schema_.f32_suffices() && schema_.given_encoding.f32_suffices() ? OnnxType::f32 : OnnxType::f64) {
   declare_start(model.start);
   declare_condition();
 }
@@ -60,14 +60,15 @@ void OnnxUnits::declare_start(const Start& start) {
   const auto add = [&](const Name& x, double weight) {
     start_ = start_.empty() ? onnx_.scaled(x, weight) : onnx_.node("Add", {start_, onnx_.scaled(x, weight)});
   };
-  const auto add_rows = [&](const char* name, double weight, const char* meaning) {
-    add(encode(rows_input(name, schema_.image ? OnnxType::u8 : real_, meaning), schema_.points), weight);
+  const auto add_rows = [&](const char* name, double weight, const Encoding& units, const char* meaning) {
+    add(encode(rows_input(name, schema_.image ? OnnxType::u8 : real_, meaning), units), weight);
   };
   if (const double spread = start.gaussian_spread(); spread > 0) {
     add(varying_columns(rows_input("noise", OnnxType::f32, "Standard normal draws"), schema_.points), spread);
   }
-  if (start.from_source) add_rows("source", start.weights.source, "Rows to start from, in the data's units");
-  if (start.weights.data != 0) add_rows("data", start.weights.data, "Training rows to start around");
+  if (start.from_source)
+    add_rows("source", start.weights.source, schema_.units_of(0), "Rows to start from, in the data's units");
+  if (start.weights.data != 0) add_rows("data", start.weights.data, schema_.points, "Training rows to start around");
 }
 
 void OnnxUnits::declare_condition() {

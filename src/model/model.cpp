@@ -5,13 +5,23 @@
 #include "core/fail.hpp"
 
 namespace rectiflow {
+namespace {
+
+/// Each stage stays centred, since moving a whole set changes no transport plan.
+Proportions proportions_of(const Model& model) {
+  if (model.schema.stages.empty()) return {};
+  return [stages = model.schema.stages, unit = model.unit()](std::size_t stage, Rows<float> rows) {
+    stages[stage].units.restore_proportions(rows, unit);
+  };
+}
+
+}  // namespace
 
 NetworkSpec Model::network() const {
   NetworkSpec spec{options.network.value(), schema.points.dimension(), schema.condition_width(),
                    options.width.value(),   options.depth.value(),     options.objective == Objective::meanflow};
   if (schema.image) spec.image = *schema.image;
   spec.has_critic = has_critic;
-  spec.drifts = !drift.empty();
   return table ? TableSpace(*table).fit(spec) : spec;
 }
 
@@ -39,9 +49,8 @@ bool Model::has_exact_field() const {
 
 bool Model::has_one_scale() const {
   const std::vector<double>& scales = schema.points.scale;
-  return schema.points.bend.empty() && std::all_of(scales.begin(), scales.end(), [length = unit()](double scale) {
-           return scale == 0 || scale == length;
-         });
+  const auto is_unit = [length = unit()](double scale) { return scale == 0 || scale == length; };
+  return schema.stages.empty() && schema.points.bend.empty() && std::all_of(scales.begin(), scales.end(), is_unit);
 }
 
 Task Model::task() const {
@@ -50,7 +59,7 @@ Task Model::task() const {
            options.objective == Objective::meanflow},
           {options.coupling.value(), options.coupling_batch.value_or(options.batch.value()),
            options.epsilon.value_or(1) / (unit() * unit()), schema.given_encoding.dimension(),
-           schema.image.value_or(ImageShape()), options.flips.value_or(false)},
+           schema.image.value_or(ImageShape()), options.flips.value_or(false), proportions_of(*this)},
           {},
           table ? std::optional(TableRecipe{TableSpace(*table), schema.given}) : std::nullopt,
           options.dropout.value_or(0),

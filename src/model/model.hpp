@@ -48,8 +48,6 @@ struct Model {
   bool has_critic = false;
   /// No path that it was trained on has a coordinate beyond this, in model space. Empty if that is not known.
   std::optional<double> reach = {};
-  /// From the source's mean to the data's, in model space, if they lie far apart. The weights hold it too.
-  std::vector<float> drift = {};
 
   [[nodiscard]] NetworkSpec network() const;
   /// The length in the user's units of 1 in model space, where sigma and epsilon are in the user's units; otherwise 1.

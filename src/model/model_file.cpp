@@ -21,6 +21,7 @@ struct nlohmann::adl_serializer<std::optional<T>> {
 namespace rectiflow {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Encoding, offset, scale, bend)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Stage, units, size)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimeColumn, name, position, snapshots)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, names, given, points, given_encoding, classes, class_shares, time)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ImageShape, height, width, channels)
@@ -85,6 +86,7 @@ TensorViews describe_model(const Model& model, const History& history, std::span
                    {}};
   if (model.table) file.metadata["table"] = model.table->to_json();
   if (schema.image) file.metadata["image"] = json(*schema.image).dump();
+  if (!schema.stages.empty()) file.metadata["stages"] = json(schema.stages).dump();
   if (model.reach) file.metadata["reach"] = json(*model.reach).dump();
   if (!model.annotation.empty()) file.metadata["annotation"] = model.annotation;
   put_buffer(file, model, "", weights);
@@ -99,15 +101,16 @@ json entry(const TensorFile& file, const char* key) {
   });
 }
 
+bool is_whole(const Encoding& units) {
+  return units.scale.size() == units.columns() && (units.bend.empty() || units.bend.size() == units.columns());
+}
+
 void check_schema(const Schema& schema) {
   const auto rising = [](const auto& values) {
     return std::adjacent_find(values.begin(), values.end(), std::greater_equal<>()) == values.end();
   };
-  const auto whole = [](const Encoding& units) {
-    return units.scale.size() == units.columns() && (units.bend.empty() || units.bend.size() == units.columns());
-  };
-  const bool sound = whole(schema.points) && schema.points.dimension() > 0 &&
-                     schema.given_encoding.columns() == schema.given.size() && whole(schema.given_encoding) &&
+  const bool sound = is_whole(schema.points) && schema.points.dimension() > 0 &&
+                     schema.given_encoding.columns() == schema.given.size() && is_whole(schema.given_encoding) &&
                      rising(schema.given) && (schema.given.empty() || schema.given.back() < schema.columns()) &&
                      (schema.names.empty() || schema.names.size() == schema.columns()) &&
                      schema.classes.size() == schema.class_shares.size() &&
@@ -135,6 +138,19 @@ void read_image_shape(const TensorFile& file, Schema& schema) {
   schema.points = pixel_encoding(shape);
 }
 
+void read_stages(const TensorFile& file, Schema& schema) {
+  entry(file, "stages").get_to(schema.stages);
+  const auto fits = [&](const Stage& stage) {
+    const std::vector<double>& scales = stage.units.scale;
+    return stage.size > 0 && is_whole(stage.units) &&
+           std::equal(scales.begin(), scales.end(), schema.points.scale.begin(), schema.points.scale.end(),
+                      [](double own, double last) { return own == 0 ? last == 0 : own > 0 && last > 0; });
+  };
+  if (schema.stages.size() != schema.legs() + 1 || !std::all_of(schema.stages.begin(), schema.stages.end(), fits)) {
+    throw std::invalid_argument("its stages do not fit its columns");
+  }
+}
+
 Model read_model(const TensorFile& file, const std::filesystem::path& path, const OwnParts& own) {
   Model model;
   set_options(model.options, entry(file, "options").get<OptionValues>());
@@ -149,6 +165,7 @@ Model read_model(const TensorFile& file, const std::filesystem::path& path, cons
   model.options.own_path = own.path;
   entry(file, "schema").get_to(model.schema);
   if (file.metadata.contains("image")) read_image_shape(file, model.schema);
+  if (file.metadata.contains("stages")) read_stages(file, model.schema);
   if (!model.schema.classes.empty() && !model.options.label_dropout) model.options.label_dropout = 0;
   if (const auto table = file.metadata.find("table"); table != file.metadata.end()) {
     model.table = TableSchema::from_json(table->second, path.string());
@@ -166,9 +183,6 @@ Model read_model(const TensorFile& file, const std::filesystem::path& path, cons
   check_settled(model);
   const auto is_critics = [](const auto& tensor) { return tensor.first.starts_with(kCritic); };
   model.has_critic = std::any_of(file.tensors.begin(), file.tensors.end(), is_critics);
-  if (const auto drift = file.tensors.find(kDrift); drift != file.tensors.end()) {
-    model.drift.assign(drift->second.flat().begin(), drift->second.flat().end());
-  }
   model.weights = take_buffer(file, model, "");
   return model;
 }

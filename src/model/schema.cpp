@@ -62,14 +62,9 @@ Data pixel_rows(const Schema& schema, const Data& data) {
 
 }  // namespace
 
-double TimeColumn::model_time(double time) const {
-  if (!(time >= snapshots.front() && time <= snapshots.back())) {
-    fail("the time {} lies outside the snapshots.\n  Give one from {} to {}.", time, snapshots.front(),
-         snapshots.back());
-  }
-  const auto after = std::upper_bound(snapshots.begin(), snapshots.end() - 1, time);
-  const double share = (time - after[-1]) / (*after - after[-1]);
-  return (static_cast<double>(after - snapshots.begin() - 1) + share) / (snapshots.size() - 1);
+bool Schema::f32_suffices() const {
+  return points.f32_suffices() &&
+         std::all_of(stages.begin(), stages.end(), [](const Stage& stage) { return stage.units.f32_suffices(); });
 }
 
 std::vector<std::size_t> Schema::modelled() const { return columns_except(columns(), given); }
@@ -117,7 +112,7 @@ void Schema::encode_conditions(Rows<const double> given_values, std::span<const 
 }
 
 OutputLayout Schema::layout(std::size_t rows) const {
-  const bool narrow = given.empty() && points.f32_suffices();
+  const bool narrow = given.empty() && f32_suffices();
   return {.columns = names,
           .rows = rows,
           .cols = columns(),

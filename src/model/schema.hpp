@@ -10,8 +10,7 @@
 
 namespace rectiflow {
 
-/// The column that marks the snapshots of a time course. The model's own time runs from 0 to 1 and gives each gap an
-/// equal share, however long the gap is.
+/// The column that marks the snapshots of a time course.
 struct TimeColumn {
   static constexpr std::size_t kMostSnapshots = 1000;
 
@@ -21,8 +20,15 @@ struct TimeColumn {
   std::size_t position = 0;
   /// Those that were trained on, rising.
   std::vector<double> snapshots;
+};
 
-  [[nodiscard]] double model_time(double time) const;
+/// A source, a snapshot or the data, where one encoding for all of them would squeeze some.
+struct Stage {
+  Encoding units;
+  /// What its scales have in common, beside those of the other stages.
+  double size = 1;
+
+  bool operator==(const Stage&) const = default;
 };
 
 /// How a user's rows become points and conditions in model space.
@@ -39,7 +45,14 @@ struct Schema {
   std::optional<TimeColumn> time;
   /// If rows are images. `points` is then the same for every pixel value.
   std::optional<ImageShape> image = {};
+  /// Empty if they share `points`, which is otherwise the last one's units. See timeline.hpp.
+  std::vector<Stage> stages = {};
 
+  [[nodiscard]] const Encoding& units_of(std::size_t stage) const {
+    return stages.empty() ? points : stages[stage].units;
+  }
+  /// For the modelled columns, at every stage.
+  [[nodiscard]] bool f32_suffices() const;
   [[nodiscard]] std::size_t columns() const { return points.columns() + given.size(); }
   [[nodiscard]] std::vector<std::size_t> modelled() const;
   [[nodiscard]] std::vector<std::string> names_of(std::span<const std::size_t> columns) const;

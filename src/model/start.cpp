@@ -61,23 +61,23 @@ StartingLaw::StartingLaw(const Model& model, const Inputs& inputs, std::uint64_t
       source_noise_(seed, "source noise"),
       path_noise_(seed, "path noise"),
       row_(1, model.schema.points.columns()) {
-  const auto supply = [&](const std::optional<Data>& given, bool needed, const char* name) {
+  const auto supply = [&](const std::optional<Data>& given, bool needed, const char* name, const Encoding& units) {
     if (given.has_value() != needed) {
       needed ? fail("the model starts from rows of its {0}, and holds none.\n  Give them again with --{0} FILE.", name)
              : fail("the model's start does not depend on --{}.\n  Leave it out.", name);
     }
     if (!needed) return Supply();
     const Data rows = starting_rows(model.schema, *given);
-    return Supply{rows, RandomStream(seed, name).permutation(rows.values.rows())};
+    return Supply{rows, RandomStream(seed, name).permutation(rows.values.rows()), &units};
   };
-  source_ = supply(inputs.source, needs_source_rows(model), "source");
-  data_ = supply(inputs.data, needs_data_rows(model), "data");
+  source_ = supply(inputs.source, needs_source_rows(model), "source", model.schema.units_of(0));
+  data_ = supply(inputs.data, needs_data_rows(model), "data", model.schema.points);
 }
 
 void StartingLaw::take(const Supply& supply, std::size_t first, Rows<float> out) {
   for (std::size_t i = 0; i < out.rows(); ++i) {
     supply.rows.values.read(supply.order[(first + i) % supply.order.size()], row_);
-    model_.schema.points.encode_row(row_.flat(), out.row(i));
+    supply.units->encode_row(row_.flat(), out.row(i));
   }
 }
 
@@ -130,7 +130,7 @@ void StartingLaw::log_density(Rows<const double> x, std::span<double> out) {
   }
   const Components components{0, start.from_source ? start.weights.source : start.weights.data, spread};
   if (!mixture_) {
-    centres_ = model_.schema.points.encode_all(centres.rows.values);
+    centres_ = centres.units->encode_all(centres.rows.values);
     mixture_.emplace(centres_, [components](double /*t*/) { return components; });
   }
   mixture_->log_density({x, std::vector<double>(x.rows())}, out);

@@ -35,6 +35,7 @@ class StartingLaw {
   struct Supply {
     Data rows;
     std::vector<std::size_t> order;
+    const Encoding* units = nullptr;
   };
   /// Draws `first` and on, in model space. Only those are encoded, since the rows may be a large set of images.
   void take(const Supply& supply, std::size_t first, Rows<float> out);

@@ -51,23 +51,15 @@ void shape_frequencies(Rows<float> frequencies, double highest) {
   }
 }
 
-Value network_of_kind(const NetworkSpec& spec, Weights& weights, const NetworkInput& input) {
+}  // namespace
+
+Value apply_network(const NetworkSpec& spec, Weights& weights, const NetworkInput& input) {
   switch (spec.kind) {
     case Network::mlp: return plain_mlp(spec, weights, input);
     case Network::unet: return unet(spec, weights, input);
     case Network::dit: return dit(spec, weights, input);
     default: return residual_mlp(spec, weights, input);
   }
-}
-
-}  // namespace
-
-Value apply_network(const NetworkSpec& spec, Weights& weights, const NetworkInput& input) {
-  if (!spec.drifts) return network_of_kind(spec, weights, input);
-  const Value drift = weights.use({kDrift, {1, spec.dimension}, Role::fixed});
-  NetworkInput centred = input;
-  centred.x = graph::mix({{1, input.x}, {-1, input.t, drift}, {0.5, drift}});
-  return network_of_kind(spec, weights, centred) + drift;
 }
 
 Value apply_critic(NetworkSpec spec, Weights& weights, const NetworkInput& input) {

@@ -28,9 +28,6 @@ struct NetworkSpec {
   ImageShape image = {};
   /// While it is distilled, the weights of a critic follow its own.
   bool has_critic = false;
-  /// The rows move by a fixed vector over the whole path, and are centred at t = 1/2. It learns only what is left. That
-  /// vector is the first of its weights.
-  bool drifts = false;
 };
 
 /// Each has a row for each row of the batch.
@@ -49,7 +46,6 @@ struct NetworkInput {
 /// A second network of the same kind, which learns the field that would give the first one's samples.
 [[nodiscard]] graph::Value apply_critic(NetworkSpec spec, Weights& weights, const NetworkInput& input);
 inline constexpr std::string_view kCritic = "critic.";
-inline constexpr const char* kDrift = "drift";
 
 [[nodiscard]] std::vector<Parameter> parameters_of(const NetworkSpec& spec);
 

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "model/sampling/mover.hpp"
+#include "model/timeline.hpp"
 #include "report/projection.hpp"
 
 namespace rectiflow::report {
@@ -64,11 +65,12 @@ ComparedSets moved_sets(const Subject& subject) {
   for (auto to = std::next(from); to != subject.snapshots.end(); ++to) {
     const bool trained = std::binary_search(course.snapshots.begin(), course.snapshots.end(), to->first);
     if (++visited * kMostShownSnapshots / arrivals > sets.rows.size() / 2) {
-      Matrix moved = some_of(from->second);
-      const Route route{{course.model_time(from->first), course.model_time(to->first)}, moved.rows()};
-      Mover(subject.model, subject.options, route, subject.monitor).move(moved, {});
+      const double start = model_time(subject.model.schema, from->first);
+      const double end = model_time(subject.model.schema, to->first);
+      Matrix moved = subject.modelled(some_of(from->second), start);
+      Mover(subject.model, subject.options, {{start, end}, moved.rows()}, subject.monitor).move(moved, {});
       sets.add(fmt::format("Real at {}{}", to->first, trained ? "" : " (not trained on)"), some_of(to->second));
-      sets.add(fmt::format("Moved from {} to {}", from->first, to->first), std::move(moved));
+      sets.add(fmt::format("Moved from {} to {}", from->first, to->first), subject.pictured(std::move(moved), end));
     }
     if (trained) from = to;
   }

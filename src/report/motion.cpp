@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/sampling/mover.hpp"
+#include "model/timeline.hpp"
 
 namespace rectiflow::report {
 namespace {
@@ -12,19 +13,22 @@ namespace {
 std::vector<double> frame_times(const Subject& subject) {
   constexpr std::size_t kMostGaps = 32;
   const Schema& schema = subject.model.schema;
-  const double from = schema.time ? schema.time->model_time(subject.snapshots.begin()->first) : 0;
+  const double from = schema.time ? model_time(schema, subject.snapshots.begin()->first) : 0;
   const std::size_t gaps = schema.legs() > kMostGaps ? kMostGaps : kMostGaps - kMostGaps % schema.legs();
   std::vector<double> times(gaps + 1);
   for (std::size_t i = 0; i <= gaps; ++i) times[i] = std::lerp(from, 1.0, static_cast<double>(i) / gaps);
   return times;
 }
 
-/// With its derivative in the model's time.
-Dual users_time(const Schema& schema, double t) {
-  if (!schema.time) return Dual::variable(t);
-  const std::vector<double>& snapshots = schema.time->snapshots;
-  const std::size_t leg = std::min(static_cast<std::size_t>(t * schema.legs()), schema.legs() - 1);
-  return snapshots[leg] + (snapshots[leg + 1] - snapshots[leg]) * (Dual::variable(t) * schema.legs() - leg);
+/// Of the pictured rows, in model time. Where stages have their own units, those move too.
+Matrix pictured_velocity(const Subject& subject, const Matrix& x, Matrix velocity, double t) {
+  if (subject.model.schema.stages.empty()) return velocity;
+  const double step = t < 1 ? 1e-7 : -1e-7;
+  for (std::size_t i = 0; i < x.size(); ++i) velocity.flat()[i] = x.flat()[i] + step * velocity.flat()[i];
+  const Matrix now = subject.pictured(x, t);
+  Matrix later = subject.pictured(std::move(velocity), t + step);
+  for (std::size_t i = 0; i < x.size(); ++i) later.flat()[i] = (later.flat()[i] - now.flat()[i]) / step;
+  return later;
 }
 
 /// In one dimension, time runs along the horizontal axis.
@@ -77,8 +81,9 @@ Motion::Motion(const Subject& subject)
     mover.field().velocity({x, std::vector(x.rows(), stops[frame])}, velocity);
     const Dual time = users_time(schema, stops[frame]);
     times.push_back(time.value);
-    positions.push_back(projection(x));
-    for (double& value : velocities.emplace_back(projection(velocity)).flat()) value /= time.derivative;
+    positions.push_back(projection(subject.pictured(x, stops[frame])));
+    velocities.push_back(projection(pictured_velocity(subject, x, velocity, stops[frame])));
+    for (double& value : velocities.back().flat()) value /= time.derivative;
     subject.monitor.advance({"following trajectories", frame + 1, stops.size()});
   }
   axes = projection.axes_around(positions, 0.01);

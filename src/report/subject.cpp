@@ -6,6 +6,7 @@
 #include "model/inputs.hpp"
 #include "model/judging/reference_rows.hpp"
 #include "model/start.hpp"
+#include "model/timeline.hpp"
 
 namespace rectiflow::report {
 namespace {
@@ -23,6 +24,14 @@ Dense<float> repeated(const Dense<float>& table, std::size_t rows) {
   return result;
 }
 
+Matrix converted(Matrix rows, const Encoding& from, const Encoding& to) {
+  if (from == to) return rows;
+  Matrix values(rows.rows(), from.columns());
+  from.decode(rows, values);
+  to.encode(values, rows);
+  return rows;
+}
+
 void take_snapshots(Subject& subject, const Data& data, const Inputs& inputs, std::size_t count) {
   accept_only(inputs, {}, "the report of a time course");
   const Schema& schema = subject.model.schema;
@@ -37,7 +46,8 @@ void take_snapshots(Subject& subject, const Data& data, const Inputs& inputs, st
   if (subject.snapshots.size() < 2) {
     fail("{} has no two snapshots to show.\n  Give rows at two or more times, with the time column.", data.name);
   }
-  subject.starts = subject.snapshots.begin()->second;
+  const auto& [first_time, first_rows] = *subject.snapshots.begin();
+  subject.starts = subject.modelled(first_rows, model_time(schema, first_time));
   subject.distinct_starts = subject.starts.rows();
 }
 
@@ -60,6 +70,14 @@ Subject::Subject(const Flow& flow, const Data& data, const SampleOptions& sample
   options.trace.reset();
   options.probes.reset();
   (model.schema.time ? take_snapshots : draw_starts)(*this, data, inputs, particle_count(flow));
+}
+
+Matrix Subject::pictured(Matrix rows, double t) const {
+  return converted(std::move(rows), units_at(model.schema, t), model.schema.points);
+}
+
+Matrix Subject::modelled(Matrix rows, double t) const {
+  return converted(std::move(rows), model.schema.points, units_at(model.schema, t));
 }
 
 }  // namespace rectiflow::report

@@ -35,6 +35,9 @@ struct Leg {
   ImageRows target_images = {};
 };
 
+/// Gives rows of one stage, in place, the proportions that they are to be paired in. Leg i runs from stage i.
+using Proportions = std::function<void(std::size_t stage, Rows<float> rows)>;
+
 struct PairingRecipe {
   Coupling coupling = Coupling::independent;
   /// The rows in one transport problem.
@@ -44,6 +47,8 @@ struct PairingRecipe {
   ImageShape image = {};
   /// Half of the images are mirrored from left to right.
   bool flips = false;
+  /// Empty if model space has them.
+  Proportions proportions = {};
   /// The host makes the next pairs while a GPU trains on these.
   bool ahead = false;
 

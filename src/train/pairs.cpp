@@ -92,12 +92,17 @@ void PairPool::solve(std::size_t slot, std::size_t problem, PairingProblem& work
     copy_row(leg.target.row(pick), work.target.row(i));
     work.set_conditions(i, leg, pick);
   }
+  copy_row(work.source.flat(), source_.slice(slot * recipe_.rows, recipe_.rows).flat());
+  if (recipe_.proportions && recipe_.solved()) {
+    recipe_.proportions(leg_number, work.source);
+    recipe_.proportions(leg_number + 1, work.target);
+  }
   work.solve(recipe_, random_.fork(3 * problem + 2).key());
 
   for (std::size_t i = 0, row = slot * recipe_.rows; i < recipe_.rows; ++i, ++row) {
-    copy_row(work.source.row(i), source_.row(row));
-    copy_row(work.target.row(work.partners[i]), target_.row(row));
-    copy_row(leg.condition.row(work.picks[work.partners[i]]), condition_.row(row));
+    const std::size_t pick = work.picks[work.partners[i]];
+    copy_row(leg.target.row(pick), target_.row(row));
+    copy_row(leg.condition.row(pick), condition_.row(row));
     if (legs_.size() > 1) leg_numbers_(row, 0) = static_cast<float>(leg_number);
   }
 }

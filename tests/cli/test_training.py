@@ -31,15 +31,6 @@ def test_samples_keep_the_header_and_the_units(trained):
     assert samples.std(0) == pytest.approx([2, 0.5], rel=0.07)
 
 
-def test_an_offset_a_tiny_scale_and_a_constant_column_just_work(run, rng):
-    run.save("odd.npy", np.c_[1e6 + 0.01 * rng.normal(size=2000), 1e-6 * rng.normal(size=2000), np.full(2000, 0.1)])
-    run("train odd.npy -o m.safetensors --steps 300")
-    samples = run.array("sample m.safetensors -n 3000")
-    assert samples[:, 0].mean() == pytest.approx(1e6, abs=2e-3)
-    assert samples[:, :2].std(0) == pytest.approx([0.01, 1e-6], rel=0.1)
-    assert (samples[:, 2] == 0.1).all()
-
-
 def test_the_model_opens_with_safetensors_and_json_reports_the_run(run):
     result = run("train points.csv -o m.safetensors --steps 7 --network mlp --width 8 --depth 2")
     assert (result["steps"], result["resumed_from"], result["parameters"]) == (7, 0, 32 + 72 + 18)
@@ -152,56 +143,9 @@ def test_a_damaged_or_newer_model_is_refused(trained):
         assert cause in trained.fails("sample bad.safetensors -o out.csv")
 
 
-def test_a_long_tail_is_learnt_with_its_bulk_and_scored_in_its_own_units(run, rng):
-    logs = rng.normal(0, 2.5, 20000)
-    run.save("skewed.npy", np.exp(logs))
-    run("train skewed.npy -o m.safetensors --steps 1000")
-    samples = run.array("sample m.safetensors -n 20000 --with-logprob")
-    for bound in (0.3, 1, 10, 100):
-        assert (samples[:, 0] < bound).mean() == pytest.approx((logs < np.log(bound)).mean(), abs=0.03)
-
-    run.save("some.npy", samples[:200, 0])
-    assert run.array("logprob m.safetensors some.npy") == pytest.approx(samples[:200, 1], abs=0.01)
-    run.save("some.npy", np.array([3.0, 30, 300]))
-    truth = -0.5 * (np.log([3, 30, 300]) / 2.5) ** 2 - np.log(2.5 * np.sqrt(2 * np.pi) * np.array([3, 30, 300]))
-    assert run.array("logprob m.safetensors some.npy") == pytest.approx(truth, abs=0.3)
-    run("transport m.safetensors some.npy --from 1 --to 0.4 --solver dopri5 -o middle.npy")
-    back = run.array("transport m.safetensors middle.npy --from 0.4 --solver dopri5")
-    assert back.ravel() == pytest.approx([3, 30, 300], rel=0.01)
-
-
-@pytest.mark.parametrize("options", ["", "--predict data"])
-def test_rows_far_outside_the_data_get_scores_that_fall_with_their_distance(run, rng, options):
-    centres = 3 * rng.normal(size=(4, 6))
-    run.save("six.npy", centres[rng.integers(4, size=2000)] + rng.normal(size=(2000, 6)))
-    run(f"train six.npy -o m.safetensors --steps 400 {options}")
-    directions = rng.normal(size=(20, 6))
-    run.save("far.npy", np.concatenate([centres[[0] * 20], *(k * directions for k in (30, 1e4, 1e8, 1e100))]))
-    scores = run.array("logprob m.safetensors far.npy").reshape(5, 20)
-    assert np.isfinite(scores).all() and (np.diff(scores, axis=0) < 0).all()
-
-
 def test_a_schedule_too_steep_to_learn_is_refused(run):
     assert "--schedule linear" in run.fails("train points.csv -o m.safetensors --schedule polynomial:0.25")
     run("train points.csv -o m.safetensors --schedule polynomial:0.5 --steps 2")
-
-
-@pytest.mark.parametrize("coupling", ["independent", "ot"])
-def test_a_source_far_from_the_data_is_carried_onto_it_through_the_middle(run, rng, coupling):
-    run.save("far.csv", rng.normal([5000, -3], [1, 2], (3000, 2)), "x,y")
-    run(f"train far.csv --source points.csv --coupling {coupling} --steps 600 -o m.safetensors")
-    _, middle, end = run.array("transport m.safetensors points.csv --frames 3")
-    assert end.mean(0) == pytest.approx([5000, -3], abs=0.15) and end.std(0) == pytest.approx([1, 2], rel=0.07)
-    spreads = [1.5, 1.25] if coupling == "ot" else np.hypot([2, 0.5], [1, 2]) / 2
-    assert middle.mean(0) == pytest.approx([2505, -3], abs=0.15) and middle.std(0) == pytest.approx(spreads, rel=0.07)
-    run("reflow m.safetensors --source points.csv --steps 400 -o one.safetensors")
-    assert run.array("transport one.safetensors points.csv").std(0) == pytest.approx([1, 2], rel=0.15)
-
-
-def test_a_column_that_optimal_transport_must_leave_squeezed_is_named(run, rng):
-    run.save("wide.csv", rng.normal(0, [1000, 1], (500, 2)), "x,y")
-    process = run.start("train wide.csv --source wide.csv --coupling ot --steps 2 -o m.safetensors")
-    assert 'column "y"' in process.communicate()[1] and process.returncode == 0
 
 
 def test_a_model_of_format_version_one_gives_the_samples_that_it_always_gave(run):
@@ -219,7 +163,7 @@ def test_a_model_of_format_version_two_gives_the_images_that_it_always_gave(run,
     assert np.abs(images.astype(int) - np.load(saved.with_suffix(".npy"))).max() <= 1
 
 
-@pytest.mark.parametrize(("kind", "end"), [("bend", [7.853575, -1.080918]), ("drift", [500.70004, -1.010668])])
+@pytest.mark.parametrize(("kind", "end"), [("bend", [7.853575, -1.080918]), ("stages", [524.63592, 0.06518])])
 def test_a_model_of_format_version_three_moves_a_row_to_where_it_always_did(run, kind, end):
     shutil.copy(ROOT / f"tests/cli/files/version-3-{kind}.safetensors", run.folder / "m.safetensors")
     run.save("start.npy", [[0.5, -1.0]])

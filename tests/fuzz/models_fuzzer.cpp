@@ -30,7 +30,7 @@ const std::vector<TensorFile>& sound_models() {
     Model points;
     points.schema = {{"a", "b", "c"}, {1}, {{0, 1}, {1, 2}, {0, 1}}, {{0}, {1}}, {"x", "y"}, {0.5, 0.5}};
     points.reach = 7;
-    points.drift = {1, 2};
+    points.schema.stages = {{{{5, 5}, {3, 6}}, 3}, {points.schema.points}};
     Model course;
     course.schema = {.points = {{0}, {1}}, .time = TimeColumn{"t", 0, {0, 1, 3}}};
     Model images;

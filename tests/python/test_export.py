@@ -61,8 +61,9 @@ def test_long_tails_and_many_dimensions_give_our_rows(rng):
     assert_allclose(drawn, flow.transport(start, steps=2, precision="f32"), rtol=1e-3, atol=1e-3)
 
 
-def test_a_model_that_starts_from_rows_takes_them_as_an_input(points, rng):
-    source = rng.normal(3, 1, (1000, 2)).astype(np.float32)
+@pytest.mark.parametrize("width", [1, 300])
+def test_a_model_that_starts_from_rows_takes_them_as_an_input(points, rng, width):
+    source = rng.normal(3, width, (1000, 2)).astype(np.float32)
     flow = rectiflow.fit(points, source=source, **TINY)
     assert_allclose(sample(exported(flow), source=source), flow.transport(source, precision="f32"), atol=2e-4)
 

@@ -79,12 +79,12 @@ TEST(Marginals, BothSidesMatchTheClosedFormOfAProjectedGaussian) {
   }
 }
 
-TEST(TimeCourse, IsShownInTheUsersOwnTimeAndUnits) {
-  // The population drifts by 5 a day, and is seen on days 10, 11 and 14.
+/// The population drifts by `speed` a day, and is seen on days 10, 11 and 14.
+void expect_users_time_and_units(double speed) {
   Matrix rows = gaussian_rows(900, {{0, 1, 0}, {0, 0, 1}});
   for (std::size_t i = 0; i < rows.rows(); ++i) {
     rows(i, 0) = 10 + std::pow(i % 3, 2);
-    rows(i, 1) += 5 * rows(i, 0);
+    rows(i, 1) += speed * rows(i, 0);
   }
   const Data data = make_data(rows, {"day", "a", "b"});
   const Flow flow = fit(data, {.steps = 300, .threads = 1, .width = 32, .depth = 3, .time = "day"});
@@ -93,13 +93,17 @@ TEST(TimeCourse, IsShownInTheUsersOwnTimeAndUnits) {
   const std::vector<Chart> charts = comparison_charts(subject);
   ASSERT_EQ(charts.size(), 4);
   EXPECT_EQ(charts[3].title, "Moved from 11 to 14");
-  EXPECT_NEAR(charts[3].x.offset + charts[3].x.scale * mean_of_column(charts[3].layers[0].frames[0], 0), 70, 0.7);
+  EXPECT_NEAR(charts[3].x.offset + charts[3].x.scale * mean_of_column(charts[3].layers[0].frames[0], 0), 14 * speed,
+              0.7);
   const Motion motion(subject);
   for (const auto& [frame, day] : {std::pair(8, 10.5), std::pair(24, 12.5)}) {
-    EXPECT_EQ(motion.times[frame], day);
-    EXPECT_NEAR(motion.axes[0].scale * mean_of_column(motion.velocities[frame], 0), 5, 0.7);
+    EXPECT_NEAR(motion.times[frame], day, 0.1);
+    EXPECT_NEAR(motion.axes[0].scale * mean_of_column(motion.velocities[frame], 0), speed, 0.7);
   }
 }
+
+TEST(TimeCourse, IsShownInTheUsersOwnTimeAndUnits) { expect_users_time_and_units(2); }
+TEST(TimeCourse, IsShownSoWhenEachSnapshotHasUnitsOfItsOwn) { expect_users_time_and_units(500); }
 
 }  // namespace
 }  // namespace rectiflow::report

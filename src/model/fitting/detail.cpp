@@ -4,66 +4,57 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
-#include <numeric>
 
 #include "data/columns.hpp"
+#include "model/fitting/stage_units.hpp"
 
 namespace rectiflow {
 namespace {
 
-/// The means of the source and the data then lie on a line, which the network passes at a steady speed.
-bool can_drift(const FitOptions& options, std::size_t sets) {
-  return sets == 2 && !options.time && !options.own_path && options.predict == Prediction::velocity &&
-         options.path.schedule.name() == Schedule().name();
+/// Under one scale some columns are always finer than others, and only a wide gap matters.
+constexpr double kMostBulks = 2;
+constexpr double kMostBulksUnderOneScale = 4;
+
+bool squeezes_any(const Encoding& units, std::span<const MatrixView> sets, double bulks) {
+  return std::any_of(sets.begin(), sets.end(), [&](const MatrixView& set) {
+    return !squeezed_columns(units, {&set, 1}, bulks).empty();
+  });
 }
 
-/// If the two sets lie many of their own spreads apart, scales them by those spreads and gives the gap in model space.
-std::vector<float> take_out_drift(Encoding& units, std::span<const MatrixView> sets, bool one_scale, double sigma) {
-  constexpr double kMostSqueezing = 5;
-  const Encoding from = fit_encoding(sets.first(1), false);
-  const Encoding to = fit_encoding(sets.last(1), false);
-  Encoding within = units;
-  for (std::size_t j = 0; j < units.columns(); ++j) {
-    within.offset[j] = std::midpoint(from.offset[j], to.offset[j]);
-    const double spread = std::hypot(from.scale[j], to.scale[j]) / std::numbers::sqrt2;
-    // The gap stays small enough for f32 to keep the spread beside it.
-    if (units.scale[j] > 0) within.scale[j] = std::max({spread, sigma, 1e-5 * units.scale[j]});
-  }
-  if (one_scale) within.share_scale();
-  const auto is_resolved = [](double pooled, double own) { return pooled <= kMostSqueezing * own; };
-  if (std::equal(units.scale.begin(), units.scale.end(), within.scale.begin(), is_resolved)) return {};
-  units = within;
-  std::vector<float> drift(units.dimension());
-  units.encode_row(to.offset, drift);
-  for (float& half : drift) half *= 2;
-  return drift;
+/// The path must start from the source alone, and the units must fit a model's metadata.
+bool may_have_stages(const Model& model, std::size_t sets) {
+  constexpr std::size_t kMostValues = 1'000'000;
+  return !model.options.own_path && model.options.path.resolve().position(0).data == 0 &&
+         sets * model.schema.points.columns() <= kMostValues;
 }
 
 void note_squeezed_column(const Schema& schema, std::span<const MatrixView> sets, const Monitor& monitor) {
-  constexpr double kMostSpans = 5;
-  for (const MatrixView& set : sets) {
-    const std::vector<SqueezedColumn> squeezed = squeezed_columns(schema.points, {&set, 1}, kMostSpans);
+  for (std::size_t k = 0; k < sets.size(); ++k) {
+    const Encoding& units = schema.units_of(k);
+    const std::vector<SqueezedColumn> squeezed = squeezed_columns(units, sets.subspan(k, 1), kMostBulksUnderOneScale);
     if (squeezed.empty()) continue;
-    const auto [place, median, span] = squeezed.front();
+    const auto [place, median, span, side] = squeezed.front();
     const std::size_t column = schema.modelled()[place];
-    return monitor.note(
-        fmt::format("Most of column {} lies within {:.3g} of {:.3g} in one set, which is too fine to learn well at a "
-                    "scale of {:.3g}. Remove far outliers, and give all columns and sets like units.",
-                    column_label(schema.names.empty() ? "" : schema.names[column], column), span, median,
-                    schema.points.scale[place]));
+    return monitor.note(fmt::format(
+        "Most of column {} lies within {:.3g} of {:.3g} in one set, which is too fine to learn well at a "
+        "scale of {:.3g}. Remove far outliers, and give all columns and sets like units.",
+        column_label(schema.names.empty() ? "" : schema.names[column], column), span, median, units.scale[place]));
   }
 }
 
 }  // namespace
 
 void resolve_detail(Model& model, std::span<const MatrixView> sets, bool one_scale, const Monitor& monitor) {
-  Encoding& units = model.schema.points;
-  if (can_drift(model.options, sets.size())) {
-    model.drift = take_out_drift(units, sets, one_scale, model.options.path.sigma.value_or(0));
+  Schema& schema = model.schema;
+  const double sigma = model.options.path.sigma.value_or(0);
+  if (sets.size() == 1) {
+    // A path of the user's own would see a bend.
+    if (!model.options.own_path) schema.points = bend_tails(schema.points, sets);
+  } else if (may_have_stages(model, sets.size()) &&
+             squeezes_any(schema.points, sets, one_scale ? kMostBulksUnderOneScale : kMostBulks)) {
+    schema.stages = sigma > 0 ? centre_stages(schema.points, sets, sigma) : fit_stages(schema.points, sets);
+    schema.points = schema.stages.back().units;
   }
-  // A bend would change distances, a drift's line, and what a path of the user's own sees.
-  if (!one_scale && model.drift.empty() && !model.options.own_path) units = bend_tails(units, sets);
   note_squeezed_column(model.schema, sets, monitor);
 }
 

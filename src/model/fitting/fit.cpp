@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "core/fail.hpp"
 #include "model/columns.hpp"
 #include "model/fitting/detail.hpp"
@@ -40,9 +38,9 @@ Populations encode_points(Model& model, const Data& data, const Inputs& inputs) 
 
   Populations all;
   for (const SortedRows& stage : stages) {
-    const bool is_source = inputs.source && all.stages.empty();
-    all.stages.push_back(is_source ? Population{schema.points.encode_all(stage.points.values)}
-                                   : encode_population(schema, stage));
+    const bool is_last = &stage == &stages.back();
+    all.stages.push_back(is_last ? encode_population(schema, stage)
+                                 : Population{schema.units_of(all.stages.size()).encode_all(stage.points.values)});
   }
   if (!options.own_path) model.reach = reach_of(model.path(), all);
   return all;
@@ -80,8 +78,6 @@ Flow fit(const Data& data, const FitOptions& options, const Inputs& inputs, cons
   settle_options(model, rows.rows());
   check_memory(model);
   model.weights = initial_weights(model.network(), settled.frequency.value_or(1), settled.seed);
-  // The drift is the first of the weights.
-  std::copy(model.drift.begin(), model.drift.end(), model.weights.begin());
   const Inputs start{.source = inputs.source, .data = needs_data_rows(model) ? std::optional(data) : std::nullopt};
   return std::move(job).run(std::move(model), rows, start);
 }

@@ -137,6 +137,7 @@ Flow TrainingJob::run(Model model, const Populations& rows, Inputs start, std::o
   const bool writes = cluster_rank() == 0;
   if (checkpoint_ &&
       (checkpoint_->fingerprint != fingerprint || checkpoint_->model.schema.points != model.schema.points ||
+       checkpoint_->model.schema.stages != model.schema.stages ||
        checkpoint_->model.schema.image != model.schema.image || checkpoint_->model.lineage != model.lineage)) {
     fail("{} comes from a run on other data.\n  Resume with the same files, or leave out --resume to start again.",
          checkpoint_path_.string());

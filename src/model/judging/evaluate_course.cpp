@@ -7,6 +7,7 @@
 #include "model/columns.hpp"
 #include "model/inputs.hpp"
 #include "model/sampling/mover.hpp"
+#include "model/timeline.hpp"
 #include "rectiflow/metrics.hpp"
 
 namespace rectiflow {
@@ -32,7 +33,7 @@ Evaluation evaluate_course(const Flow& flow, const Data& data, const SampleOptio
   std::size_t visited = 0;
   for (const auto& [time, arrived] : snapshots) {
     inputs.monitor.advance({"evaluating", ++visited, snapshots.size()});
-    if (course.model_time(time) == 0) continue;
+    if (model_time(model.schema, time) == 0) continue;
     const auto next = std::lower_bound(course.snapshots.begin(), course.snapshots.end(), time);
     const double from = next[-1];
     const std::size_t count =
@@ -55,7 +56,7 @@ Evaluation evaluate_course(const Flow& flow, const Data& data, const SampleOptio
     }
     if (*next != time || !model.has_one_scale()) continue;
     const Matrix x(model.schema.points.encode_all(start.values).view());
-    Mover mover(model, options, {{course.model_time(from), course.model_time(time)}, count});
+    Mover mover(model, options, {{model_time(model.schema, from), model_time(model.schema, time)}, count});
     const double energy = mover.geometry(x, {}).path_energy * model.unit() * model.unit() / model.schema.legs();
     result.figures.push_back({fmt::format("path_energy_to_{}", time), energy,
                               std::pow(wasserstein(start.values, real.values, {2, threads}), 2),

@@ -83,7 +83,7 @@ SampleOptions plain_sampling(const Model& model, const SampleOptions& options, s
 ReferenceRows::ReferenceRows(const Model& model, const Data& data, const Inputs& inputs)
     : all(encode_population(model.schema, sort_rows(model.schema, data, inputs))) {
   const Schema& schema = model.schema;
-  if (inputs.source) source.points = schema.points.encode_all(starting_rows(schema, *inputs.source).values);
+  if (inputs.source) source.points = schema.units_of(0).encode_all(starting_rows(schema, *inputs.source).values);
   unseen_source = training_source = source;
   paired = has_listed_pairs(model, data, inputs);
   const bool is_training_file = fingerprint_of(all) == model.split.fingerprint;

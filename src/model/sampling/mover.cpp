@@ -6,6 +6,7 @@
 #include "model/options/image_defaults.hpp"
 #include "model/options/option_text.hpp"
 #include "model/sampling/solver_choice.hpp"
+#include "model/timeline.hpp"
 
 namespace rectiflow {
 namespace {
@@ -75,7 +76,7 @@ void Mover::choose_solver(const SampleOptions& options) {
   if (schema.image && !options.probes) trace_.probes = kImageProbes;
   if (!options.grid && dynamics_.steep() && !jumps_ && solve_.method != Method::dopri5)
     solve_.spacing = Spacing::cosine;
-  for (double& time : solve_.grid) time = schema.time ? schema.time->model_time(time) : time;
+  for (double& time : solve_.grid) time = model_time(schema, time);
 }
 
 NetworkField& Mover::field() {

@@ -10,6 +10,7 @@
 #include "model/sampling/mover.hpp"
 #include "model/sampling/solver_choice.hpp"
 #include "model/start.hpp"
+#include "model/timeline.hpp"
 
 // The two calls that follow a user's own rows along the flow: transport and log-density.
 namespace rectiflow {
@@ -17,16 +18,15 @@ namespace {
 
 /// With the built-in source, t = 0 means N(0, I) and t = 1 the data's units; the units in between are blended.
 /// Images are in pixel units at any time.
-Encoding units_at(const Model& model, double t, bool images) {
-  Encoding units = model.schema.points;
-  if (model.start.from_source || images) return units;
-  for (std::size_t j = 0; j < units.columns(); ++j) {
-    if (units.scale[j] == 0) continue;
-    units.offset[j] *= t;
-    if (!units.bend.empty()) units.bend[j] *= t;
-    units.scale[j] = std::lerp(1.0, units.scale[j], t);
+Encoding units_of_rows(const Model& model, double t, bool images) {
+  if (model.start.from_source || images) return units_at(model.schema, t);
+  Encoding noise = {model.schema.points.offset, model.schema.points.scale};
+  for (std::size_t j = 0; j < noise.columns(); ++j) {
+    if (noise.scale[j] == 0) continue;
+    noise.offset[j] = 0;
+    noise.scale[j] = 1;
   }
-  return units;
+  return blend(noise, model.schema.points, t);
 }
 
 /// The model has never seen these columns vary, so it can say nothing of a row where they do.
@@ -48,15 +48,14 @@ void check_constant_columns(const Encoding& units, const Data& points) {
 }
 
 std::vector<double> stops_of(const Model& model, double from, double to, std::size_t frames) {
-  const auto model_time = [&](double time) {
-    if (model.schema.time) return model.schema.time->model_time(time);
-    if (time >= 0 && time <= 1) return time;
+  const auto checked_time = [&](double time) {
+    if (model.schema.time || (time >= 0 && time <= 1)) return model_time(model.schema, time);
     fail("the flow cannot go from {} to {}.\n  Give --from and --to between 0 and 1.", from, to);
   };
   // Interpolation would hide a NaN at either end.
-  for (const double end : {from, to}) model_time(end);
+  for (const double end : {from, to}) checked_time(end);
   std::vector<double> stops = frame_times(from, to, frames);
-  std::transform(stops.begin(), stops.end(), stops.begin(), model_time);
+  std::transform(stops.begin(), stops.end(), stops.begin(), checked_time);
   return stops;
 }
 
@@ -123,7 +122,7 @@ void Flow::transport(const Data& data, const Journey& journey, const SampleOptio
   const auto emit = [&](const Chunk& chunk, double t) {
     Matrix decoded(chunk.x.rows(), schema.points.columns());
     Matrix joined(chunk.x.rows(), schema.columns());
-    units_at(*model_, t, layout.image.has_value()).decode(chunk.x, decoded);
+    units_of_rows(*model_, t, layout.image.has_value()).decode(chunk.x, decoded);
     if (layout.image) round_to_pixels(decoded.flat());
     schema.join(decoded, chunk.given, joined);
     sink.write(joined);
@@ -131,7 +130,7 @@ void Flow::transport(const Data& data, const Journey& journey, const SampleOptio
   // Frames are written one after another, so the rows have to be kept between them.
   std::vector<Chunk> kept;
   for (std::size_t first = 0; first < rows.size(); first += mover.chunk_rows()) {
-    Chunk chunk(schema, rows, units_at(*model_, stops[0], data.image.has_value()), first,
+    Chunk chunk(schema, rows, units_of_rows(*model_, stops[0], data.image.has_value()), first,
                 std::min(mover.chunk_rows(), rows.size() - first));
     if (!journey.frames) mover.move(chunk.x, chunk.conditions, first);
     emit(chunk, stops[journey.frames ? 0 : 1]);
