@@ -11,7 +11,7 @@ void write_field(Session& session) {
   session.read_as_points();
   const Data data = session.data("DATA");
   const Data points = session.data("at");
-  const Inputs inputs = session.inputs(0);
+  const Inputs inputs = session.inputs();
   session.timed([&] { field(data, points, options, inputs, session.sink()); });
 }
 

@@ -31,7 +31,7 @@ void eval(Session& session) {
   const SampleOptions options = session.options(sample_options());
   const Flow flow = session.model("MODEL");
   const Data data = session.data("DATA");
-  const Inputs inputs = session.inputs(data.rows());
+  const Inputs inputs = session.inputs(&data);
   const Evaluation evaluation = session.timed([&] { return evaluate(flow, data, options, inputs); });
 
   for (const std::string& line : evaluation.notes) session.note(line);
@@ -54,7 +54,7 @@ void report(Session& session) {
   const SampleOptions options = session.options(sample_options());
   const Flow flow = session.model("MODEL");
   const Data data = session.data("DATA");
-  const Inputs inputs = session.inputs(data.rows());
+  const Inputs inputs = session.inputs(&data);
   session.timed([&] { write_report(flow, data, session.word("output"), options, inputs); });
 }
 

@@ -11,7 +11,7 @@ namespace {
 void sample(Session& session) {
   const SampleOptions options = session.options(sample_options());
   const Flow flow = session.model("MODEL");
-  const Inputs inputs = session.inputs(0);
+  const Inputs inputs = session.inputs();
   const std::size_t n = session.value("n", text::Count{1, std::uint64_t{1} << 40}).value_or(flow.usual_count(inputs));
   session.timed([&] { flow.sample(n, options, inputs, session.has("with-logprob"), session.sink()); });
 }
@@ -22,7 +22,7 @@ void transport(Session& session) {
                         session.value("frames", text::Count{})};
   const Flow flow = session.model("MODEL");
   const Data rows = session.data("IN");
-  const Inputs inputs = session.inputs(rows.rows());
+  const Inputs inputs = session.inputs(&rows);
   session.timed([&] { flow.transport(rows, journey, options, inputs, session.sink()); });
 }
 
@@ -31,7 +31,7 @@ void logprob(Session& session) {
   const Flow flow = session.model("MODEL");
   const Data rows = session.data("IN");
   const std::size_t n = rows.rows();
-  const Inputs inputs = session.inputs(n);
+  const Inputs inputs = session.inputs(&rows);
   const bool with_errors = session.has("with-error");
   const RowSink sink = session.sink();
   Matrix out(n, with_errors ? 2 : 1);
@@ -72,7 +72,7 @@ void impute(Session& session) {
   const SampleOptions options = session.options(sample_options());
   const Flow flow = session.model("MODEL");
   const Data rows = session.data("IN", true);
-  const Monitor monitor = session.inputs(0).monitor;
+  const Monitor monitor = session.inputs().monitor;
   session.timed(
       [&] { flow.impute(rows, session.value("draws", text::Count{}), options, monitor, session.cell_sink()); });
 }

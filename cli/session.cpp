@@ -29,7 +29,6 @@ Data Session::data(const std::string& key, bool verbatim) {
                                value("size", text::Count{}), image_, as_points_});
   if (!image_) image_ = read.image;
   read_text_ = read_text_ || read.sheet;
-  if (key == "DATA" || key == "IN") folders_ = read.folders;
   for (const std::string& line : read.notes) note(line);
   return read;
 }
@@ -42,11 +41,11 @@ Flow Session::model(const std::string& key) {
   return flow;
 }
 
-Labels Session::labels(std::size_t rows) const {
+Labels Session::labels(const Data* rows) const {
   if (word("labels") != "folders") {
-    return rows > 0 ? read_labels(input_path("labels"), rows) : read_labels(input_path("labels"), classes_);
+    return rows != nullptr ? read_labels(input_path("labels"), *rows) : read_labels(input_path("labels"), classes_);
   }
-  if (folders_) return *folders_;
+  if (rows != nullptr && rows->folders) return *rows->folders;
   fail(
       "--labels folders needs images that each lie in a sub-folder named for their class.\n  Sort them so, or give a "
       "file of labels.");
@@ -58,7 +57,7 @@ void Session::refuse_unused_reading() const {
   }
 }
 
-Inputs Session::inputs(std::size_t rows, bool given_is_file) {
+Inputs Session::inputs(const Data* rows, bool given_is_file) {
   Inputs result;
   if (has("source")) result.source = data("source");
   if (has("data")) result.data = data("data");

@@ -44,9 +44,9 @@ class Session {
   [[nodiscard]] Flow model(const std::string& key);
   /// From now on, images and arrays of several axes are read as plain rows of numbers.
   void read_as_points() { as_points_ = true; }
-  /// `rows` is how many labels to expect, or 0 for any number of the model's classes. `given_is_file` is false where
+  /// Labels belong to `rows`; without those they are any number of the model's classes. `given_is_file` is false where
   /// --given names columns.
-  [[nodiscard]] Inputs inputs(std::size_t rows, bool given_is_file = true);
+  [[nodiscard]] Inputs inputs(const Data* rows = nullptr, bool given_is_file = true);
 
   /// Writes to the output file, which appears when the command ends well.
   [[nodiscard]] RowSink sink();
@@ -75,7 +75,7 @@ class Session {
 
  private:
   [[nodiscard]] const std::string& input_path(const std::string& key) const;
-  [[nodiscard]] Labels labels(std::size_t rows) const;
+  [[nodiscard]] Labels labels(const Data* rows) const;
   void refuse_unused_reading() const;
 
   Words words_;
@@ -85,8 +85,6 @@ class Session {
   bool read_text_ = false;
   std::optional<ImageShape> image_;
   std::vector<std::string> classes_;
-  /// Of the data that the command names first.
-  std::optional<Labels> folders_;
   std::optional<RowWriter> writer_;
   std::unique_ptr<nlohmann::ordered_json> result_;
   double seconds_ = 0;

@@ -47,14 +47,14 @@ void train(Session& session) {
   const FitOptions options = session.options(fit_options());
   if (options.as == Modelling::points || options.as == Modelling::table) session.read_as_points();
   const Data data = session.data("DATA");
-  const Inputs inputs = session.inputs(data.rows(), false);
+  const Inputs inputs = session.inputs(&data, false);
   summarise(session, session.timed([&] { return fit(data, options, inputs, destination_of(session)); }));
 }
 
 void retrain(Session& session, decltype(reflow) method) {
   const FitOptions options = session.options(retraining_options());
   const Flow teacher = session.model("MODEL");
-  const Inputs inputs = session.inputs(0);
+  const Inputs inputs = session.inputs();
   const Flow student = session.timed([&] { return method(teacher, options, inputs, destination_of(session)); });
   summarise(session, student);
   if (cluster_rank() != 0) return;

@@ -45,6 +45,8 @@ struct Data {
   Rows<const std::uint8_t> pixels = {};
   /// The sub-folder of each image, if every image lies in one.
   std::optional<Labels> folders = {};
+  /// For a folder of images, the path of each within it.
+  std::shared_ptr<const std::vector<std::string>> files = {};
 
   /// Counts rows of any kind, and images.
   [[nodiscard]] std::size_t rows() const;
@@ -86,6 +88,9 @@ const Data& require_points(const Data& data);
 /// Reads one label for each of `rows` rows, from one column of text, or a `.npy` or IDX array of whole numbers.
 /// A text file with one line more than `rows` has a header.
 [[nodiscard]] Labels read_labels(const std::string& source, std::size_t rows);
+/// The same for the rows of `data`. For a folder of images the file may also give a file's name beside each label, and
+/// it must if the files' names and the numbers in them sort differently.
+[[nodiscard]] Labels read_labels(const std::string& source, const Data& data);
 /// Reads any number of labels. Each is one of `classes`, but for a header with a usual name such as `label`.
 [[nodiscard]] Labels read_labels(const std::string& source, std::span<const std::string> classes);
 /// Sorts the classes that `labels` name. `source` is for messages.

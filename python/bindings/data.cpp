@@ -88,8 +88,8 @@ void bind_data(nb::module_& module) {
   module.def("array_data", data_of_array, Unlocked());
   module.def("column_data", data_of_columns, Unlocked());
   module.def(
-      "labels_for_rows",
-      [](const std::filesystem::path& path, const Data& data) { return read_labels(path, data.rows()); }, Unlocked());
+      "labels_for_rows", [](const std::filesystem::path& path, const Data& data) { return read_labels(path, data); },
+      Unlocked());
   module.def(
       "labels_of_classes",
       [](const std::filesystem::path& path, const std::vector<std::string>& classes) {

@@ -7,6 +7,8 @@
 #include "core/fail.hpp"
 #include "data/columns.hpp"
 #include "data/idx.hpp"
+#include "data/images/listing.hpp"
+#include "data/images/named_labels.hpp"
 #include "data/npy.hpp"
 #include "data/text/cells.hpp"
 #include "data/text/dialect.hpp"
@@ -65,8 +67,8 @@ struct LabelLines {
   }
 };
 
-LabelLines text_labels(const std::string& path) {
-  LineReader lines(path);
+LabelLines text_labels(LineReader& lines) {
+  const std::string& path = lines.path();
   RecordSplitter splitter(',', Comments::none);
   LabelLines found;
   std::size_t last_line = 0;
@@ -89,14 +91,43 @@ LabelLines text_labels(const std::string& path) {
   return found;
 }
 
-/// `has_header` is asked of the lines of a text file.
+/// `has_header` is asked of the lines of a text file. `folder` has the images that are labelled, if they are files.
 template <class HasHeader>
-std::vector<std::string> listed_labels(const std::string& source, const HasHeader& has_header) {
-  if (is_npy(source)) return array_labels(read_npy(source));
-  if (is_idx(source)) return array_labels(read_idx(source));
-  LabelLines lines = text_labels(source);
+std::vector<std::string> listed_labels(const std::string& source, const HasHeader& has_header,
+                                       const Data* folder = nullptr) {
+  std::optional<LineReader> text;
+  if (!is_npy(source) && !is_idx(source)) text.emplace(source);
+  if (folder != nullptr) {
+    if (auto named = text ? labels_by_file_name(*text, *folder) : std::nullopt) {
+      std::transform(named->begin(), named->end(), named->begin(), plain_label);
+      return std::move(*named);
+    }
+    if (const auto order = surprising_order(*folder->files)) {
+      fail(
+          "{}: a plain list could follow the images' names or their numbers, since {} in {}.\n  Put each file's name "
+          "beside its label, or pad the numbers in the names with zeros.",
+          source, *order, folder->name);
+    }
+  }
+  if (!text) return array_labels(is_npy(source) ? read_npy(source) : read_idx(source));
+  LabelLines lines = text_labels(*text);
   if (has_header(lines)) lines.labels.erase(lines.labels.begin());
   return std::move(lines.labels);
+}
+
+Labels labels_of_rows(const std::string& source, std::size_t rows, const Data* folder) {
+  const auto has_header = [&](const LabelLines& lines) {
+    // pandas calls a column without a name 0.
+    if (lines.labels.size() == rows + 1) return lines.indexed || !lines.first_recurs() || lines.labels[0] == "0";
+    // The count alone would take a header above too few labels for one of them.
+    return lines.first_is_name() || (lines.has_gap && !lines.first_recurs());
+  };
+  const auto labels = listed_labels(source, has_header, folder);
+  if (labels.size() != rows) {
+    fail("{}: {} for {} of data.\n  Give one label for each row, in the same order, and put # before a title.", source,
+         counted(labels.size(), "label"), counted(rows, "row"));
+  }
+  return make_labels(labels, source);
 }
 
 }  // namespace
@@ -123,18 +154,10 @@ Labels make_labels(const std::vector<std::string>& labels, const std::string& so
   return result;
 }
 
-Labels read_labels(const std::string& source, std::size_t rows) {
-  const auto labels = listed_labels(source, [&](const LabelLines& lines) {
-    // pandas calls a column without a name 0.
-    if (lines.labels.size() == rows + 1) return lines.indexed || !lines.first_recurs() || lines.labels[0] == "0";
-    // The count alone would take a header above too few labels for one of them.
-    return lines.first_is_name() || (lines.has_gap && !lines.first_recurs());
-  });
-  if (labels.size() != rows) {
-    fail("{}: {} for {} of data.\n  Give one label for each row, in the same order, and put # before a title.", source,
-         counted(labels.size(), "label"), counted(rows, "row"));
-  }
-  return make_labels(labels, source);
+Labels read_labels(const std::string& source, std::size_t rows) { return labels_of_rows(source, rows, nullptr); }
+
+Labels read_labels(const std::string& source, const Data& data) {
+  return labels_of_rows(source, data.rows(), data.files ? &data : nullptr);
 }
 
 Labels read_labels(const std::string& source, std::span<const std::string> classes) {

@@ -83,6 +83,34 @@ TEST_F(ImageFilesTest, AnOrderThatIsNotThatOfTheNumbersIsNoted) {
   EXPECT_THAT(read_data(path("set")).notes, ElementsAre(HasSubstr("10.png comes before")));
 }
 
+TEST_F(ImageFilesTest, LabelsAreMatchedToFilesByNameHoweverTheTableIsWritten) {
+  for (const char* name : {"set/1.png", "set/2.png", "set/10.png"}) plain_png(name, {2, 2, 1}, 0);
+  const Data data = read_data(path("set/"));
+  for (const char* text :
+       {"file,label\n1.png,1\n2.png,2\n10.png,1\n", "2.PNG;2\r\n\r\n10.png;1\r\n1.png;1\r\n99.png;7\r\n",
+        "My labels\nclass\tid\n1\t1\n2\t2\n1\t010\n", "set/1.png 1\nC:\\set\\2.png 2\n./10.png 1\n",
+        ",name,y\n0,1.png,1.0\n1,2.png,2.0\n2,10.png,1.0\n", "sep=|\n1|1\n2|2\n2|2\n10|1\n"}) {
+    const Labels labels = read_labels(write("l.csv", text), data);
+    EXPECT_THAT(labels.classes, ElementsAre("1", "2")) << text;
+    EXPECT_THAT(labels.index, ElementsAre(0, 0, 1)) << text;
+  }
+  for (const auto& [text, cause] : {std::pair{"a\nb\na\n", "10.png comes before 2.png"},
+                                    {",0\n0,a\n1,b\n2,a\n", "10.png comes before 2.png"},
+                                    {"1.png,a\n10.png,\n2.png,b\n", "no label for 1 image"},
+                                    {"1.png,a\n1,b\n", "line 2"},
+                                    {"1.png,a,64\n2.png,b,64\n", "3 columns"}}) {
+    EXPECT_THAT(message_of([&, text = text] { return read_labels(write("l.csv", text), data); }), HasSubstr(cause));
+  }
+}
+
+TEST_F(ImageFilesTest, ANameThatTwoImagesShareLabelsNeitherAndAPlainListServesAPlainOrder) {
+  for (const char* name : {"set/a/x.png", "set/b/x.png"}) plain_png(name, {2, 2, 1}, 0);
+  const Data data = read_data(path("set"));
+  EXPECT_THAT(read_labels(write("l.csv", "b/x,cat\na/x.png,dog\n"), data).index, ElementsAre(1, 0));
+  EXPECT_THAT(read_labels(write("l.csv", "sea lion\nfur seal\n"), data).index, ElementsAre(1, 0));
+  EXPECT_THAT(message_of([&] { return read_labels(write("l.csv", "x.png,cat\n"), data); }), HasSubstr("a/x.png"));
+}
+
 TEST_F(ImageFilesTest, AnImageOutsideTheSubFoldersIsNamed) {
   plain_png("set/cat/a.png", {2, 2, 1}, 0);
   plain_png("set/cover.png", {2, 2, 1}, 0);

@@ -20,6 +20,13 @@ std::vector<std::string> seeds() {
 void exercise(std::string_view input) {
   const std::string path = as_file(input);
   if (input.size() % 8 == 0) return static_cast<void>(read_labels(path, 2));
+  if (input.size() % 8 == 3) {
+    const std::vector<std::string> files{"1.png", "x/2.png"};
+    const std::array<std::uint8_t, 2> pixels{};
+    Data folder = make_images({pixels.data(), 2, 1}, {1, 1, 1});
+    folder.files = std::make_shared<const std::vector<std::string>>(files);
+    return static_cast<void>(read_labels(path, folder));
+  }
   const Data data = read_data(path, {.verbatim = input.size() % 8 == 1, .threads = 1});
   if (input.size() % 8 == 2) require_points(data);
   const std::vector<ColumnFormat> formats = infer_formats(data);

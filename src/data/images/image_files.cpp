@@ -154,6 +154,10 @@ Data read_image_files(const std::string& path, const ReadOptions& options) {
                             store->on_disk() ? ", cached on disk" : "");
   data.notes = std::move(listing.notes);
   data.folders = std::move(listing.folders);
+  if (folder) {
+    for (std::string& file : listing.paths) file.erase(0, path.size() + (path.ends_with('/') ? 0 : 1));
+    data.files = std::make_shared<const std::vector<std::string>>(std::move(listing.paths));
+  }
   return data;
 }
 

@@ -89,6 +89,14 @@ bool has_image_extension(const std::string& name) {
   return std::find(kExtensions.begin(), kExtensions.end(), extension) != kExtensions.end();
 }
 
+std::optional<std::string> surprising_order(const std::vector<std::string>& paths) {
+  const auto numbers_fall = [](const std::string& a, const std::string& b) {
+    return ::strverscmp(a.c_str(), b.c_str()) > 0;
+  };
+  const auto early = std::adjacent_find(paths.begin(), paths.end(), numbers_fall);
+  return early == paths.end() ? std::nullopt : std::optional(fmt::format("{} comes before {}", early[0], early[1]));
+}
+
 ImageListing list_images(const std::string& folder) {
   const std::string root = folder.ends_with('/') ? folder : folder + '/';
   FolderWalk walk;
@@ -102,14 +110,7 @@ ImageListing list_images(const std::string& folder) {
   ImageListing listing{std::move(walk.images)};
   if (!others.empty())
     listing.notes.push_back(fmt::format("{}: left out what is not PNG or JPEG: {}.", folder, others));
-  const auto numbers_fall = [](const std::string& a, const std::string& b) {
-    return ::strverscmp(a.c_str(), b.c_str()) > 0;
-  };
-  if (const auto early = std::adjacent_find(listing.paths.begin(), listing.paths.end(), numbers_fall);
-      early != listing.paths.end()) {
-    listing.notes.push_back(
-        fmt::format("{} comes before {}. A file of labels and the results go in that order too.", early[0], early[1]));
-  }
+  if (const auto order = surprising_order(listing.paths)) listing.notes.push_back(*order + ", in any results too.");
   label_by_folder(listing, root.size());
   return listing;
 }
