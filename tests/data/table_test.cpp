@@ -71,6 +71,9 @@ TEST_F(TableTest, EveryTypeIsFoundAndWrittenBackAsItWasSpelled) {
   expect_round_trip(ColumnType::date, {"2024-02-29", "1931-12-01", "NaT"});
   expect_round_trip(ColumnType::date, {"03/04/2021", "25/12/2020"});
   expect_round_trip(ColumnType::date, {"3/4/2021 9:05", "12/25/2020 17:30"});
+  expect_round_trip(ColumnType::time, {"3:05:09", "24:00:00", "137:59:59", "48:10:00", "0:00:07"});
+  expect_round_trip(ColumnType::time, {"03:05", "45:30", "59:59", "61:00"});
+  expect_round_trip(ColumnType::time, {"0 days 03:05:00.50", "1 days 00:00:00.25", "412 days 23:59:59.00"});
   expect_round_trip(ColumnType::date, {"01.02.2020", "03.04.2020"});
   expect_round_trip(ColumnType::date, {"5 March 2021", "17 May 1999"});
   expect_round_trip(ColumnType::date, {"05-JAN-21", "17-NOV-99"});

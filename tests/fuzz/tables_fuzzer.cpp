@@ -12,8 +12,12 @@ std::vector<std::string> seeds() {
     mixed += fmt::format("{0},${1}.50,2020-01-{2:02},\"k{3}\",{4},1{3}:30:0{3}.25,0{1}\n", i, i % 5, i + 1, i % 2,
                          i % 2 == 0 ? "yes" : "NA");
   }
-  return {mixed, "x,y\n1.5,2\n-3e4,4\n", "\xEF\xBB\xBFsep=;\r\n# note\r\na;b\r\n1.234,5;\"x\r\n\"\"y\"\r\n2,5;\r\n",
-          "title\n\n 1 2\t3\n4 5 6D-2\n", ",d|t\n0,13/02/2021 4:05 PM|5%\n1,3 Mar 2020T10:00:00+01:00|'=1\n"};
+  return {mixed,
+          "x,y\n1.5,2\n-3e4,4\n",
+          "\xEF\xBB\xBFsep=;\r\n# note\r\na;b\r\n1.234,5;\"x\r\n\"\"y\"\r\n2,5;\r\n",
+          "title\n\n 1 2\t3\n4 5 6D-2\n",
+          ",d|t\n0,13/02/2021 4:05 PM|5%\n1,3 Mar 2020T10:00:00+01:00|'=1\n",
+          "h,d\n25:00:01.5,1 days 00:00:01\n130:05:00,0 days 10:00:00\n24:00:00,31 days 23:59:59\n"};
 }
 
 /// From text to a table's schema, and back to text.

@@ -12,6 +12,7 @@
 #include "data/table/values.hpp"
 #include "data/text/dates.hpp"
 #include "data/text/dialect.hpp"
+#include "data/text/durations.hpp"
 #include "data/text/lines.hpp"
 #include "data/words.hpp"
 
@@ -185,6 +186,7 @@ class ColumnSurvey {
     if (words_.empty() || numbers_.size() > rows_of(words_)) return false;
     std::vector<std::string_view> sample;
     for (std::size_t i = 0; i < words_.size(); i += words_.size() / kSample + 1) sample.emplace_back(words_[i].text);
+    if (holds_durations(sample)) return true;
     std::vector<std::string_view> best;
     for (const std::string& pattern : moment_patterns()) {
       std::vector<std::string_view> fitting;
@@ -209,6 +211,28 @@ class ColumnSurvey {
     const bool dated = lower_case(format_.pattern).find("%y") != std::string::npos;
     format_.type = dated ? ColumnType::date : ColumnType::time;
     format_.pattern = with_padding_of(best, format_.pattern);
+    return true;
+  }
+
+  /// One or two cells past 24:00 are more likely slips in a column of clock times.
+  bool holds_durations(std::span<const std::string_view> sample) {
+    const auto outruns_clocks = [&](const std::string& pattern) {
+      const auto fits = [&](std::string_view cell) { return parse_duration(cell, pattern).has_value(); };
+      if (2 * std::count_if(sample.begin(), sample.end(), fits) <= std::ssize(sample)) return false;
+      std::size_t rows = 0;
+      for (std::size_t i = 0; i < words_.size() && rows < kSharedRows; ++i) {
+        const std::optional<Moment> length = parse_duration(words_[i].text, pattern);
+        if (length && (length->seconds >= 86400 || pattern[1] == 'K')) rows += words_[i].rows;
+      }
+      return rows >= kSharedRows;
+    };
+    const auto found = std::find_if(kDurationPatterns.begin(), kDurationPatterns.end(), outruns_clocks);
+    if (found == kDurationPatterns.end()) return false;
+    format_ = {.name = format_.name, .type = ColumnType::time, .missing = format_.missing, .pattern = *found};
+    for (const std::string_view cell : sample) {
+      format_.decimals = std::max(format_.decimals, parse_duration(cell, *found).value_or(Moment{}).decimals);
+      if (cell.size() > 1 && is_code(cell.substr(0, 2))) format_.digits = 2;
+    }
     return true;
   }
 

@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "core/fail.hpp"
-#include "data/text/dates.hpp"
+#include "data/text/durations.hpp"
 #include "data/words.hpp"
 
 namespace rectiflow {
@@ -40,6 +40,7 @@ std::string_view name_of(ColumnType type) {
 std::string ColumnFormat::spell(double value) const {
   if (std::isnan(value)) return missing;
   if (has_words()) return words.at(static_cast<std::size_t>(value));
+  if (is_duration_pattern(pattern)) return spell_duration({value, decimals}, pattern, digits);
   if (!pattern.empty()) return spell_moment({value, decimals, suffix}, pattern);
   std::string text(value < 0 ? 1 : 0, '-');
   return text.append(prefix).append(padded_digits(std::abs(value), digits, decimals)).append(suffix);
@@ -73,7 +74,7 @@ ValueParser::ValueParser(const ColumnFormat& format, Decimal decimal, const Type
 std::optional<double> ValueParser::operator()(double number) const {
   if (const auto entry = by_number_.find(number); entry != by_number_.end()) return entry->second;
   if (format_.numeric()) return number;
-  if (format_.pattern.empty()) return unlisted_;
+  if (format_.pattern.empty() || is_duration_pattern(format_.pattern)) return unlisted_;
   const std::optional<Moment> moment = parse_moment(fmt::format("{}", number), format_.pattern);
   return moment ? std::optional(moment->seconds) : std::nullopt;
 }
@@ -93,8 +94,9 @@ std::optional<double> ValueParser::operator()(std::string_view text) const {
     const std::optional<Amount> amount = parse_quantity(text, format_.suffix, decimal_);
     return amount ? (*this)(amount->value) : std::nullopt;
   }
-  std::optional<Moment> moment = parse_moment(text, format_.pattern);
-  if (!moment) moment = parse_any_moment(text, has_month_first(format_.pattern));
+  const bool is_duration = is_duration_pattern(format_.pattern);
+  std::optional<Moment> moment = (is_duration ? parse_duration : parse_moment)(text, format_.pattern);
+  if (!moment && !is_duration) moment = parse_any_moment(text, has_month_first(format_.pattern));
   return moment ? std::optional(moment->seconds) : std::nullopt;
 }
 
