@@ -30,7 +30,8 @@ struct NetworkSpec {
   bool has_critic = false;
 };
 
-/// Each has a row for each row of the batch.
+/// Each has a row for each row of the batch. An image network without a condition may be given one time and jump for
+/// all.
 struct NetworkInput {
   graph::Value x;
   graph::Value t;

@@ -47,7 +47,7 @@ class CpuProgram final : public graph::Program {
         once_(schedule(plan(), Phase::once, team.size())),
         before_(schedule(plan(), Phase::before, team.size())),
         after_(schedule(plan(), Phase::after, team.size())),
-        packed_(plan(), options.rows >= kMostTileRows / 2),
+        packed_(plan(), options.rows),
         shared_(instructions_.size()) {
     for (std::size_t id = 0; id < instructions_.size(); ++id) {
       const Instruction& instruction = instructions_[id];

@@ -20,8 +20,7 @@ ConvolutionSpec spec_of(const graph::Instruction& convolution, Dtype operands, s
           .bias = convolution.inputs.size() == 3};
 }
 
-PackedWeights::PackedWeights(const graph::Plan& plan, bool with_many_tiles)
-    : by_instruction_(plan.instructions.size()) {
+PackedWeights::PackedWeights(const graph::Plan& plan, std::size_t rows) : by_instruction_(plan.instructions.size()) {
   std::map<std::pair<std::size_t, std::variant<ConvolutionSpec, ProductSpec>>, std::byte*> made;
   for (std::size_t id = 0; id < plan.instructions.size(); ++id) {
     const graph::Instruction& instruction = plan.instructions[id];
@@ -42,7 +41,8 @@ PackedWeights::PackedWeights(const graph::Plan& plan, bool with_many_tiles)
     if (instruction.as<graph::Convolution>() != nullptr) pack_for(spec_of(instruction, weights.type, 1));
     const auto* product = instruction.as<graph::Product>();
     if (product == nullptr || product->transpose_b || instruction.phase != graph::Phase::rows) continue;
-    if (with_many_tiles && is_frozen && weights.type == Dtype::bf16) {
+    constexpr std::size_t kLinesThatPay = 128;
+    if (instruction.shape.height(rows) >= kLinesThatPay && is_frozen && weights.type == Dtype::bf16) {
       pack_for(ProductSpec{.n = weights.shape.cols, .k = weights.shape.height(0), .operands = weights.type});
     }
   }

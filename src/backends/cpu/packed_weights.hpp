@@ -21,8 +21,8 @@ class PackedWeights {
     AlignedVector<std::byte> packed;
   };
 
-  /// Packing for products pays only `with_many_tiles`.
-  PackedWeights(const graph::Plan& plan, bool with_many_tiles);
+  /// Packing for products pays only if launches have enough `rows`, or places in them.
+  PackedWeights(const graph::Plan& plan, std::size_t rows);
 
   /// What an instruction may read in place of its second input, or null.
   [[nodiscard]] std::byte* of(std::size_t instruction) const { return by_instruction_[instruction]; }

@@ -34,7 +34,9 @@ SolverStep::SolverStep(const Model& model, const Dynamics& dynamics, const Table
   if (network.conditions > 0) condition = graph.input({graph::kBatch, network.conditions});
   for (std::size_t i = 0; i < table.cols(); ++i) numbers.push_back(graph.input({}));
   const Value length = numbers[0];
-  const auto for_each_row = [&](Value number) { return graph::mix(graph, {graph::kBatch, 1}, {{1, number}}); };
+  // Without a condition, what an image network makes of the time is the same for all rows, and is made once.
+  const std::size_t rows = is_for_images(network.kind) && !condition ? 1 : graph::kBatch;
+  const auto for_each_row = [&](Value number) { return graph::mix(graph, {rows, 1}, {{1, number}}); };
 
   const auto evaluate = [&](std::size_t stage, Value x) {
     const Value* readout = &numbers[1 + kPerStage * stage];
