@@ -19,7 +19,7 @@ void Population::hold_out(double share, std::uint64_t seed) {
       std::swap_ranges(last.begin(), last.end(), table.row(random.below(i, rows - i)).begin());
     }
   };
-  for (Dense<float>* table : {&points, &conditions, &classes}) move_to_end(table->view());
+  for (Dense<float>* table : {&points, &conditions, &classes, &waypoints}) move_to_end(table->view());
   move_to_end(Rows(order.data(), order.size(), 1));
 }
 
@@ -62,7 +62,7 @@ std::vector<Leg> Populations::legs(bool held) const {
     if (held && (to.held_out == 0 || from.held_out == 0)) return {};
     result.push_back({i == 0 ? Rows<const float>() : from.part(from.points, held), to.part(to.points, held),
                       to.part(to.conditions, held), to.part(to.classes, held),
-                      i == 0 ? ImageRows() : from.image_part(held), to.image_part(held)});
+                      i == 0 ? ImageRows() : from.image_part(held), to.image_part(held), to.part(to.waypoints, held)});
   }
   return result;
 }

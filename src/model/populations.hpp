@@ -13,6 +13,8 @@ struct Population {
   Dense<float> conditions = {};
   /// One column of class numbers, or none.
   Dense<float> classes = {};
+  /// As in `Leg`.
+  Dense<float> waypoints = {};
   std::size_t held_out = 0;
   /// Images stay as they are stored, and `points` is empty. Row i is image `order[i]`.
   ImageMaker images = {};

@@ -42,6 +42,7 @@ class GraphExamples final : public Examples {
 
     using enum TimeTable::Column;
     input.x = graph::mix({scaled(x0, source), scaled(x1, data), scaled(eps, noise)});
+    if (tables.waypoints.cols() > 0) input.x = on_trajectory(x0, draw(tables.waypoints, kTargetRows), x1);
     target = graph::mix({scaled(x0, target_source), scaled(x1, target_data), scaled(eps, target_noise)});
     const double per_leg = 1.0 / pool.legs();
     input.t = graph::mix({{per_leg, column(drawn_, time)}, {per_leg, draw(pool.leg_numbers(), kTargetRows)}});
@@ -65,7 +66,25 @@ class GraphExamples final : public Examples {
     return {constant, constant == 0 ? Value{} : end};
   }
 
+  /// The point at each row's time on the broken line through its waypoints.
+  [[nodiscard]] Value on_trajectory(Value x0, Value waypoints, Value x1) {
+    const std::size_t dimension = x1.cols();
+    const std::size_t pieces = waypoints.cols() / dimension + 1;
+    shares_ = Dense<float>(TimeTable::kRows, pieces + 1);
+    for (std::size_t i = 0; i < shares_.rows(); ++i) {
+      const float place = table_.values(i, TimeTable::time) * pieces;
+      for (std::size_t k = 0; k <= pieces; ++k) shares_(i, k) = std::max(1 - std::abs(place - k), 0.0F);
+    }
+    const Value shares = draw_from(*x1.graph, shares_, kTimes);
+    std::vector<graph::Term> terms{{1, x0, column(shares, 0)}, {1, x1, column(shares, pieces)}};
+    for (std::size_t k = 1; k < pieces; ++k) {
+      terms.push_back({1, emit(graph::Slice{(k - 1) * dimension, dimension}, {waypoints}), column(shares, k)});
+    }
+    return graph::mix(terms);
+  }
+
   TimeTable table_;
+  Dense<float> shares_;
   Value drawn_;
 };
 

@@ -33,6 +33,9 @@ struct Leg {
   /// For images, in place of `source` and `target`.
   ImageRows source_images = {};
   ImageRows target_images = {};
+  /// For pairs that a flow has joined: side by side, where each was at evenly spaced times between its ends. Or no
+  /// columns.
+  Rows<const float> waypoints = {};
 };
 
 /// Gives rows of one stage, in place, the proportions that they are to be paired in. Leg i runs from stage i.

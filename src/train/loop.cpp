@@ -27,11 +27,14 @@ struct RunPart {
   std::size_t first_step = 0;
 };
 
+/// Its targets come from a teacher's field, which the rows only say where to read.
+bool follows_teacher(const Task& task) { return task.teacher && task.examples.whole_jumps == 0; }
+
 /// Later weights win unless their error on `rows` held-out rows is higher by this share.
 double slack_for(const RunPart& part, bool images, std::size_t rows) {
   const Task& task = part.task;
-  // The first half has chosen among flows. The second learns nothing more from the rows, so it cannot overfit them.
-  if (part.first_step > 0) return HUGE_VAL;
+  // What learns nothing from the rows cannot overfit them. That includes any second half.
+  if (part.first_step > 0 || follows_teacher(task)) return HUGE_VAL;
   // Jumps, an image's fine detail and a table's rare categories go on improving after this error has levelled off.
   if (task.examples.jumps || images) return 0.02;
   const double noise = 0.4 / std::sqrt(rows * task.network.dimension);
@@ -49,15 +52,15 @@ class Run {
         step_(part.task, plan.training, plan.recipe, state.optimizer, team),
         budget_(part.budget) {
     if (plan.held_out.empty()) return;
-    // A jump's target comes from the network itself, so only the instantaneous error compares one network with another.
-    Task instantaneous = part.task;
-    instantaneous.examples.jumps = part.task.examples.whole_jumps > 0;
-    instantaneous.examples.target = Target::conditional;
-    instantaneous.network.has_critic = false;
+    // A jump's target comes from the network itself, so a run on data is judged by its instantaneous error.
+    Task judged = part.task;
+    judged.examples.jumps = plan.task.teacher.has_value();
+    judged.examples.target = Target::conditional;
+    judged.network.has_critic = false;
     // For images a review costs about as much as one step.
     const std::size_t rows =
         images_ ? 3 * plan.recipe.batch : std::clamp<std::size_t>(8 * plan.recipe.batch, 2048, 8192);
-    held_out_error_.emplace(instantaneous, plan.held_out, rows, plan.recipe.engine, plan.recipe.seed, team, ranks_);
+    held_out_error_.emplace(judged, plan.held_out, rows, plan.recipe.engine, plan.recipe.seed, team, ranks_);
     slack_ = slack_for(part, images_, rows);
   }
 

@@ -62,10 +62,12 @@ TEST(Guidance, IsTheSameFieldInTheGraphAndUnderTheHostsSolvers) {
 }
 
 TEST(Guidance, IsBakedIntoAStudentWhichThenTakesNoMore) {
-  const double guided = column_moments(high(guidable(), {.guidance = 3}), 0).mean;
+  const Moments guided = column_moments(high(guidable(), {.guidance = 3}), 0);
   for (const auto retrain : {reflow, distill}) {
-    const Flow student = retrain(guidable(), {.steps = 400, .batch = 256, .threads = 1, .guidance = 3}, {}, {});
-    EXPECT_NEAR(column_moments(high(student, {}), 0).mean, guided, 0.15);
+    const Flow student = retrain(guidable(), {.steps = 1500, .batch = 256, .threads = 1, .guidance = 3}, {}, {});
+    const Moments learnt = column_moments(high(student, {}), 0);
+    EXPECT_NEAR(learnt.mean, guided.mean, 0.08);
+    EXPECT_NEAR(learnt.variance / guided.variance, 1, 0.2);
     EXPECT_THAT(message_of([&] { return high(student, {.guidance = 2}); }), HasSubstr("reflow or distill"));
   }
 }

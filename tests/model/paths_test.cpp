@@ -190,6 +190,25 @@ TEST(Reflow, KeepsTheMarginalsAndStraightensTheFlow) {
   expect_two_modes(straight.sample(kSamples, {.solver = Method::euler, .steps = 1}), 0, 1.5);
 }
 
+TEST(MeanFlow, FollowsATeacherWhoseTrajectoriesFromASourceAreCurved) {
+  Matrix source = normal_matrix(8000, 2, 1, 0, 0.2);
+  for (std::size_t i = 0; i < source.rows(); ++i) source(i, 0) += i % 2 == 0 ? -1 : 1;
+  Matrix target = normal_matrix(8000, 2, 2, 0, 0.2);
+  for (std::size_t i = 0; i < target.rows(); ++i) target(i, 1) += i % 2 == 0 ? -1 : 1;
+  const Data starts = make_data(std::move(source));
+  const Flow teacher = fit(make_data(std::move(target)), quick(), {.source = starts});
+  const Flow student = distill(teacher, {.steps = 1500, .batch = 256, .threads = 1}, {.source = starts});
+  const Matrix wanted = teacher.transport(starts);
+  for (const std::size_t steps : {1, 2}) {
+    const Matrix moved = student.transport(starts, {}, {.steps = steps});
+    std::size_t near = 0;
+    for (std::size_t i = 0; i < moved.rows(); ++i) {
+      near += std::hypot(moved(i, 0) - wanted(i, 0), moved(i, 1) - wanted(i, 1)) < 0.15 ? 1 : 0;
+    }
+    EXPECT_GT(near, 0.8 * moved.rows()) << steps << " steps";
+  }
+}
+
 TEST(MeanFlow, SamplesInOneStepWhetherDistilledOrTrainedFromScratch) {
   expect_two_modes(distill(rectified_two_modes(), {.steps = 1000, .batch = 512, .threads = 1}).sample(kSamples), 0, 2);
   const Flow scratch = fit(two_modes(), quick({.steps = 2000, .objective = Objective::meanflow}));

@@ -39,8 +39,8 @@ FitOptions student_options(const Model& teacher, const FitOptions& asked, Object
     options.label_dropout = 0;
   }
   options.path.schedule = teacher.options.path.schedule;
-  // A mean flow follows the teacher's own field, so independent pairs keep it on the teacher's marginals. For
-  // images it learns from the pairs themselves.
+  // A mean flow has to learn where the teacher's trajectories run, or its errors feed on each other. Independent pairs
+  // put it there if the teacher learnt from such pairs. Otherwise it needs the trajectories themselves.
   if (objective == Objective::flow || teacher.schema.image || !teacher.independent_gaussian() ||
       teacher.options.own_path) {
     options.coupling = Coupling::paired;
@@ -91,7 +91,7 @@ Flow retrain(const Model& teacher, Objective objective, const FitOptions& asked,
   settle_retraining_options(student, teacher);
   check_memory(student);
   student.weights = inherit_weights(student, teacher);
-  const Populations rows = draw_trajectories(teacher, options, inputs, seconds_for_pairs);
+  const Populations rows = draw_trajectories(teacher, student, inputs, seconds_for_pairs);
   return std::move(job).run(std::move(student), rows, inputs,
                             objective == Objective::meanflow ? std::optional(guide) : std::nullopt);
 }

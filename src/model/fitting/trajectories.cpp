@@ -10,6 +10,7 @@
 #include "model/pixels.hpp"
 #include "model/sampling/conditions.hpp"
 #include "model/sampling/mover.hpp"
+#include "model/sampling/solver_choice.hpp"
 #include "model/start.hpp"
 
 namespace rectiflow {
@@ -29,13 +30,14 @@ Population redrawn_starts(const std::shared_ptr<StartingLaw>& law, std::size_t p
 
 }  // namespace
 
-Populations draw_trajectories(const Model& teacher, FitOptions& options, const Inputs& inputs,
+Populations draw_trajectories(const Model& teacher, Model& student, const Inputs& inputs,
                               std::optional<double> seconds) {
   const Stopwatch clock;
+  FitOptions& options = student.options;
   const Schema& schema = teacher.schema;
   const std::size_t wanted = options.pairs.value();
   const std::size_t dimension = schema.points.dimension();
-  if (const double bytes = static_cast<double>(wanted) * bytes_per_pair(schema); bytes > memory_limit() / 2) {
+  if (const double bytes = static_cast<double>(wanted) * bytes_per_pair(student); bytes > memory_limit() / 2) {
     fail("{} pairs need about {:.3g} GB of memory, over half of the {:.3g} GB available.\n  Lower --pairs.", wanted,
          bytes / 1e9, memory_limit() / 1e9);
   }
@@ -48,11 +50,14 @@ Populations draw_trajectories(const Model& teacher, FitOptions& options, const I
                                .threads = options.threads,
                                .device = options.device,
                                .precision = options.precision};
-  Mover mover(teacher, sampling, {.rows = wanted}, inputs.monitor);
+  const std::size_t stops = waypoints_for(student);
+  Mover mover(teacher, sampling, {frame_times(0, 1, stops + 2), wanted}, inputs.monitor);
 
   std::vector<float> starts;
   std::vector<float> ends;
   std::vector<float> codes;
+  std::vector<float> waypoints;
+  waypoints.reserve(wanted * stops * dimension);
   const auto pixels = std::make_shared<std::vector<std::uint8_t>>();
   pixels->reserve(schema.image ? wanted * dimension : 0);
   for (std::vector<float>* points : {&starts, &ends}) points->reserve(schema.image ? 0 : wanted * dimension);
@@ -66,8 +71,14 @@ Populations draw_trajectories(const Model& teacher, FitOptions& options, const I
     law->draw(pairs, x);
     if (!schema.image) starts.insert(starts.end(), x.flat().begin(), x.flat().end());
     const auto [first, count] = share_of(ranks, x.rows());
-    mover.move(x.slice(first, count), condition.slice(first, count), pairs + first);
-    gather_shares(ranks, x.flat(), x.rows());
+    waypoints.resize((pairs + x.rows()) * stops * dimension);
+    for (std::size_t stretch = 0; stretch <= stops; ++stretch) {
+      mover.move(x.slice(first, count), condition.slice(first, count), pairs + first, stretch);
+      gather_shares(ranks, x.flat(), x.rows());
+      for (std::size_t i = 0; i < x.rows() && stretch < stops; ++i) {
+        std::copy_n(x.row(i).begin(), dimension, &waypoints[((pairs + i) * stops + stretch) * dimension]);
+      }
+    }
     if (schema.image) {
       pixels->resize(pixels->size() + x.size());
       quantise(x.flat(), std::span(*pixels).last(x.size()));
@@ -87,6 +98,7 @@ Populations draw_trajectories(const Model& teacher, FitOptions& options, const I
       schema.image ? image_population(make_images({pixels->data(), pairs, dimension}, *schema.image, "pairs", pixels))
                    : Population{{pairs, dimension, std::move(ends)}});
   all.stages.back().conditions = {pairs, schema.condition_width(), std::move(codes)};
+  all.stages.back().waypoints = {pairs, stops * dimension, std::move(waypoints)};
   for (Population& stage : all.stages) stage.hold_out(default_holdout(schema, pairs), seed);
   return all;
 }

@@ -6,9 +6,9 @@
 
 namespace rectiflow {
 
-/// The starts and ends of `options.pairs` of the teacher's trajectories, with some held out. If they are not all drawn
-/// within `seconds`, `options.pairs` falls to the number that were. The teacher must outlive the result.
-[[nodiscard]] Populations draw_trajectories(const Model& teacher, FitOptions& options, const Inputs& inputs,
+/// What the student needs of `options.pairs` of the teacher's trajectories, with some held out. If they are not all
+/// drawn within `seconds`, its `options.pairs` falls to the number that were. The teacher must outlive the result.
+[[nodiscard]] Populations draw_trajectories(const Model& teacher, Model& student, const Inputs& inputs,
                                             std::optional<double> seconds);
 
 }  // namespace rectiflow

@@ -119,7 +119,7 @@ void settle_image_retraining(Model& model, const Model& teacher) {
   const double evaluations = 2.0 * *options.pair_steps * (options.guidance.value_or(1) == 1 ? 1 : 2);
   const double pairs = drawing * 3 * cost * *options.steps * *options.batch / evaluations;
   constexpr double kMostBytes = 1 << 30;
-  settle(options.pairs, std::max<double>(std::min(pairs, kMostBytes / bytes_per_pair(model.schema)), kLeastPairs));
+  settle(options.pairs, std::max<double>(std::min(pairs, kMostBytes / bytes_per_pair(model)), kLeastPairs));
 }
 
 }  // namespace
@@ -130,10 +130,18 @@ double default_holdout(const Schema& schema, std::size_t rows) {
   return schema.image ? std::min(0.05, 1000.0 / rows) : std::min(0.1, 5000.0 / rows);
 }
 
-std::size_t bytes_per_pair(const Schema& schema) {
+std::size_t waypoints_for(const Model& student) {
+  // Images are distilled by regression on the ends alone.
+  const bool follows_field = student.options.objective == Objective::meanflow && !student.schema.image;
+  return follows_field && student.options.coupling == Coupling::paired ? 3 : 0;
+}
+
+std::size_t bytes_per_pair(const Model& student) {
+  const Schema& schema = student.schema;
   const std::size_t dimension = schema.points.dimension();
-  return sizeof(float) * schema.condition_width() +
-         (schema.image ? dimension + 2 * sizeof(std::size_t) : 2 * sizeof(float) * dimension);
+  return sizeof(float) * schema.condition_width() + (schema.image
+                                                         ? dimension + 2 * sizeof(std::size_t)
+                                                         : (2 + waypoints_for(student)) * sizeof(float) * dimension);
 }
 
 void settle_options(Model& model, std::size_t rows) {
@@ -177,7 +185,7 @@ void settle_retraining_options(Model& model, const Model& teacher) {
       options.budget ? flops_within(options) : std::max(teacher.history.flops, 2e11) * (distilling ? 2.5 : 1);
   settle_run(model, 0.8 * flops);
   // A trajectory costs as much as training on twenty rows. This many take a fifth of the work, and at most 256 MB.
-  const std::size_t most = (std::size_t{1} << 25) / (model.schema.points.dimension() + model.schema.condition_width());
+  const std::size_t most = (std::size_t{1} << 28) / bytes_per_pair(model);
   settle(options.pairs, std::min(std::max<std::size_t>(*options.steps * *options.batch / 80, 4096), most));
 }
 

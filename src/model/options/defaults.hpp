@@ -12,7 +12,9 @@ namespace rectiflow {
 
 inline constexpr std::size_t kLeastPairs = 16;
 /// The memory that holds one of a teacher's trajectories.
-[[nodiscard]] std::size_t bytes_per_pair(const Schema& schema);
+/// How many points a student keeps of each trajectory, between its ends.
+[[nodiscard]] std::size_t waypoints_for(const Model& student);
+[[nodiscard]] std::size_t bytes_per_pair(const Model& student);
 
 /// Settles every choice that `model.options` leaves open, for training on `rows` rows. With a budget, `steps` is a
 /// guess that the run corrects. Nothing here is timed, so the same call gives the same answer.
