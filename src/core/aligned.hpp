@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <cstddef>
 #include <new>
 #include <vector>
@@ -8,6 +10,13 @@ namespace rectiflow {
 
 inline constexpr std::size_t kCacheLine = 64;
 
+inline constexpr std::size_t kHugePage = std::size_t{1} << 21;
+
+[[nodiscard]] constexpr std::align_val_t alignment_for(std::size_t bytes) {
+  return std::align_val_t{bytes >= kHugePage ? kHugePage : kCacheLine};
+}
+
+/// A large block asks for huge pages, so that it has few faults and its addresses are quick to translate.
 template <class T>
 struct CacheLineAllocator {
   using value_type = T;
@@ -16,8 +25,13 @@ struct CacheLineAllocator {
   template <class U>
   CacheLineAllocator(CacheLineAllocator<U> /*other*/) {}
 
-  T* allocate(std::size_t n) { return static_cast<T*>(::operator new (n * sizeof(T), std::align_val_t{kCacheLine})); }
-  void deallocate(T* block, std::size_t /*n*/) { ::operator delete (block, std::align_val_t{kCacheLine}); }
+  T* allocate(std::size_t n) {
+    const std::size_t bytes = n * sizeof(T);
+    void* block = ::operator new(bytes, alignment_for(bytes));
+    if (bytes >= kHugePage) madvise(block, bytes, MADV_HUGEPAGE);
+    return static_cast<T*>(block);
+  }
+  void deallocate(T* block, std::size_t n) { ::operator delete(block, alignment_for(n * sizeof(T))); }
   bool operator==(const CacheLineAllocator&) const = default;
 };
 

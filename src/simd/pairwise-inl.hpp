@@ -52,9 +52,6 @@ HWY_INLINE StridedPoints columns_of(Rows<const float> matrix) {
   return {matrix.data(), matrix.cols(), matrix.rows(), 1, matrix.cols()};
 }
 
-/// Six points by this many vectors of sums, and their operands, fill the registers.
-inline constexpr std::size_t kStripVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
-
 template <class Measure, std::size_t kPoints, class Emit>
 HWY_INLINE void pair_block(const StridedPoints& points, std::size_t first, const float* panel, const Emit& emit) {
   const float* next_block = points.data + std::min(first + kPoints, points.count - kPoints) * points.point_stride;

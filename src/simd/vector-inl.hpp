@@ -9,7 +9,6 @@
 #include <hwy/highway.h>
 
 #include <cstddef>
-#include <cstring>
 
 HWY_BEFORE_NAMESPACE();
 namespace rectiflow::HWY_NAMESPACE {
@@ -20,6 +19,8 @@ using FloatTag = hn::ScalableTag<float>;
 using IntTag = hn::RebindToSigned<FloatTag>;
 using Real = hn::Vec<FloatTag>;
 inline constexpr std::size_t kLanes = hn::MaxLanes(FloatTag());
+/// Six lines of this many vectors of sums, and their operands, fill the registers.
+inline constexpr std::size_t kStripVectors = HWY_TARGET == HWY_AVX2 ? 2 : 4;
 
 HWY_INLINE Real real(double value) { return hn::Set(FloatTag(), static_cast<float>(value)); }
 HWY_INLINE Real multiply_add(Real a, Real b, Real c) { return hn::MulAdd(a, b, c); }
@@ -77,24 +78,48 @@ struct Whole {
   [[nodiscard]] HWY_INLINE Real keep(Real value) const { return value; }
 };
 
+#if HWY_MEM_OPS_MIGHT_FAULT
+// Without masks, the first `count` lanes move as a half, a quarter and so on.
+
+template <class Tag>
+HWY_INLINE hn::Vec<Tag> load_first(Tag tag, const float* from, std::size_t count) {
+  if constexpr (constexpr std::size_t kHalf = hn::MaxLanes(Tag()) / 2; kHalf == 0) {
+    return count > 0 ? hn::LoadU(tag, from) : hn::Zero(tag);
+  } else {
+    const hn::Half<Tag> half;
+    const std::size_t whole = count >= kHalf ? kHalf : 0;
+    const auto rest = load_first(half, from + whole, count - whole);
+    return whole > 0 ? Combine(tag, rest, hn::LoadU(half, from)) : Combine(tag, hn::Zero(half), rest);
+  }
+}
+
+template <class Tag>
+HWY_INLINE void store_first(hn::Vec<Tag> value, Tag tag, float* to, std::size_t count) {
+  if constexpr (constexpr std::size_t kHalf = hn::MaxLanes(Tag()) / 2; kHalf == 0) {
+    if (count > 0) hn::StoreU(value, tag, to);
+  } else {
+    const hn::Half<Tag> half;
+    const std::size_t whole = count >= kHalf ? kHalf : 0;
+    if (whole > 0) hn::StoreU(LowerHalf(half, value), half, to);
+    store_first(whole > 0 ? UpperHalf(half, value) : LowerHalf(half, value), half, to + whole, count - whole);
+  }
+}
+#endif
+
 /// A shorter run. It touches no memory past its end, and loads zeros there.
 struct Partial {
   std::size_t count;
 
   [[nodiscard]] HWY_INLINE Real load(const float* from) const {
 #if HWY_MEM_OPS_MIGHT_FAULT
-    float padded[kLanes] = {};
-    std::memcpy(padded, from, count * sizeof(float));
-    return hn::LoadU(FloatTag(), padded);
+    return load_first(FloatTag(), from, count);
 #else
     return hn::MaskedLoad(hn::FirstN(FloatTag(), count), FloatTag(), from);
 #endif
   }
   HWY_INLINE void store(Real value, float* to) const {
 #if HWY_MEM_OPS_MIGHT_FAULT
-    float padded[kLanes];
-    hn::StoreU(value, FloatTag(), padded);
-    std::memcpy(to, padded, count * sizeof(float));
+    store_first(value, FloatTag(), to, count);
 #else
     hn::BlendedStore(value, hn::FirstN(FloatTag(), count), FloatTag(), to);
 #endif

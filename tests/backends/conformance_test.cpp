@@ -62,6 +62,14 @@ void expect_conformance(const OpCase& which, Gpu where) {
   }
 }
 
+void expect_conformance_on_cpu(const OpCase& which, std::size_t rows, std::size_t lanes) {
+  Team team(lanes);
+  const Prepare prepare = [&](graph::Plan plan, std::size_t count) {
+    return cpu::prepare(std::move(plan), team, {.rows = count});
+  };
+  on_each_instruction_set([&] { expect_conformance(which, prepare, Dtype::f32, rows); });
+}
+
 class EveryBackEndOp : public ::testing::TestWithParam<OpCase> {};
 
 }  // namespace
@@ -93,6 +101,34 @@ TEST_P(EveryBackEndOp, MatchesTheReferenceOnTheStandIn) { expect_conformance(Get
 TEST_P(EveryBackEndOp, MatchesTheReferenceOnAGpu) { expect_conformance(GetParam(), Gpu::real); }
 
 INSTANTIATE_TEST_SUITE_P(Each, EveryBackEndOp, ::testing::ValuesIn(op_cases()), ::testing::PrintToStringParamName());
+
+TEST(AnySize, OfProductMatchesTheReference) {
+  using namespace graph;
+  // Rows, inner size and columns: every tail of a strip, several parts of the inner index, and weights that are packed.
+  for (const auto [rows, inner, cols] : std::initializer_list<std::array<std::size_t, 3>>{
+           {3, 5, 9}, {7, 16, 16}, {50, 257, 31}, {29, 601, 83}, {300, 45, 141}, {1100, 300, 24}}) {
+    SCOPED_TRACE(fmt::format("{} x {} x {}", rows, inner, cols));
+    expect_conformance_on_cpu(
+        {"", {{kBatch, inner}, {inner, cols}, {1, cols}}, [](const Values& in) { return emit(Product{}, in); }}, rows,
+        2);
+  }
+}
+
+TEST(AnySize, OfConvolutionMatchesTheReference) {
+  using namespace graph;
+  const RandomStream random(1);
+  for (std::size_t trial = 0; trial < 16; ++trial) {
+    auto up_to = [&, drawn = 5 * trial](std::size_t most) mutable { return 1 + random.below(drawn++, most); };
+    const Plane plane{up_to(18) + 1, up_to(18)};
+    const std::size_t inputs = up_to(40);
+    const std::size_t outputs = up_to(40);
+    SCOPED_TRACE(fmt::format("{} x {}, {} to {}", plane.height, plane.width, inputs, outputs));
+    expect_conformance_on_cpu({"",
+                               {{kBatch, inputs, plane.places()}, {9 * inputs, outputs}, {1, outputs}},
+                               [=](const Values& in) { return emit(Convolution{plane}, in); }},
+                              up_to(12), 1);
+  }
+}
 
 TEST(OneImage, IsSharedAmongLanesInBands) {
   using namespace graph;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/kernels.hpp"
 #include "backends/cpu/packed_weights.hpp"
 
 namespace rectiflow::cpu {
@@ -19,6 +20,7 @@ std::size_t bands_for(const graph::Plan& plan, const graph::Instruction& instruc
 
   const ConvolutionSpec whole = spec_of(instruction, plan.instructions[instruction.inputs[0]].type, 1);
   Band band{0, std::min(most, whole.height)};
+  if (outruns_dnnl()) return band.count;
   while (band.index < band.count && packs_alike(band.of(whole), whole)) ++band.index;
   return band.index == band.count ? band.count : 1;
 }

@@ -23,6 +23,8 @@ constexpr std::size_t kMostTileRows = 256;
 constexpr std::size_t kScratchBytes = 8 << 20;
 /// Or near this, for images and wherever the weights are packed already.
 constexpr std::size_t kCacheBytes = 2 << 20;
+/// Tiles that grow to pay for reading the weights stop at this.
+constexpr std::size_t kMostBytesForWeights = 96 << 20;
 /// A launch of an unusual size is cut into multiples of this, since each tile height needs its own oneDNN
 /// kernels.
 constexpr std::size_t kTileGrain = 32;
@@ -120,7 +122,12 @@ class CpuProgram final : public graph::Program {
       return std::clamp(std::max(kScratchBytes, for_gradients) / grain_bytes * grain_, 2 * grain_, kMostTileRows);
     }
     constexpr std::size_t kMostTileImages = 16;
-    const std::size_t rows = std::max(kCacheBytes, for_gradients) / grain_bytes * grain_;
+    std::size_t rows = std::max(kCacheBytes, for_gradients) / grain_bytes * grain_;
+    if (outruns_dnnl()) {
+      // Without bf16 the arithmetic is slow beside the cache, and the weights are large beside the rows.
+      const std::size_t wanted = places_ == 1 ? 4 * grain_ : 8;
+      rows = std::max(rows, std::min(wanted, kMostBytesForWeights / grain_bytes * grain_));
+    }
     return std::clamp(rows, grain_, places_ == 1 ? kMostTileRows : kMostTileImages);
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/cpu/packed_weights.hpp"
+#include "backends/cpu/winograd.hpp"
 
 namespace rectiflow::cpu {
 
@@ -80,9 +81,12 @@ void Executor::convolve(const graph::Instruction& instruction, const Call& call)
   spec.accumulate = call.accumulate;
   const std::size_t top = call.band.first(spec.height);
   spec = call.band.of(spec);
-  DnnlConvolution& convolution = convolutions_.try_emplace(spec, spec).first->second;
-  convolution(in[0].from((spec.line_above ? top - 1 : top) * spec.width).data, call.second(),
-              call.out.from(top * spec.width).data, spec.bias ? in[2].floats() : nullptr);
+  const Tile from = in[0].from((spec.line_above ? top - 1 : top) * spec.width);
+  const Tile to = call.out.from(top * spec.width);
+  const float* bias = spec.bias ? in[2].floats() : nullptr;
+  if (outruns_dnnl())
+    return run_winograd(spec, from.floats(), reinterpret_cast<const float*>(call.second()), to.floats(), bias);
+  convolutions_.try_emplace(spec, spec).first->second(from.data, call.second(), to.data, bias);
 }
 
 void Executor::multiply(const graph::Product& op, const Call& call) {
@@ -98,6 +102,7 @@ void Executor::multiply(const graph::Product& op, const Call& call) {
   const bool thin_outer =
       !op.transpose_b && in.size() == 2 && call.out.type == Dtype::f32 && std::min(in[0].cols, in[1].cols) <= kThin;
   if (op.transpose_a ? thin_outer : in[0].cols <= kThin) return run_thin_product(op, in, call.out, call.accumulate);
+  if (outruns_dnnl()) return run_product(op, in, reinterpret_cast<float*>(call.packed), call.out, call.accumulate);
 
   const std::size_t inner = op.transpose_a ? in[0].rows : in[0].cols;
   Recent& recent = recent_[call.id];

@@ -24,8 +24,8 @@ class Executor {
     std::uint64_t first_row;
     /// A sum over the batch adds to what `out` holds.
     bool accumulate;
-    /// The second input in oneDNN's layout, or null.
-    const std::byte* packed;
+    /// The second input as `PackedWeights` has it, or null.
+    std::byte* packed;
     Band band = {};
 
     [[nodiscard]] const std::byte* second() const { return packed != nullptr ? packed : in[1].data; }

@@ -7,8 +7,7 @@
 #include "core/random.hpp"
 #include "graph/ops.hpp"
 
-// One function for each op but the large product and the convolution. Each runs on the calling thread with the best
-// instruction set.
+// Each function runs on the calling thread with the best instruction set.
 namespace rectiflow::cpu {
 
 using Tiles = std::span<const Tile>;
@@ -25,6 +24,12 @@ inline constexpr std::size_t kThin = 4;
 /// a b or a b' where a has at most `kThin` columns, or a' b into f32 where either has: the ends of a network on
 /// low-dimensional data, on which oneDNN would fill only a fraction of each vector.
 void run_thin_product(const graph::Product& op, Tiles in, const Tile& out, bool accumulate);
+/// Whether `run_product` and `run_winograd` outrun oneDNN, which is at its best with AVX-512.
+[[nodiscard]] bool outruns_dnnl();
+[[nodiscard]] std::size_t packed_product_bytes(std::size_t inner, std::size_t cols);
+void pack_for_product(const Tile& b, bool transposed, float* packed);
+/// Any product in f32. `packed` is b from `pack_for_product`, or null.
+void run_product(const graph::Product& op, Tiles in, float* packed, const Tile& out, bool accumulate);
 
 /// With one input this is the function, and with two its Jacobian.
 void run_map(graph::Function function, Tiles in, const Tile& out);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "core/aligned.hpp"
@@ -7,18 +8,18 @@
 
 namespace rectiflow::cpu {
 
-/// oneDNN's view of a convolution in a plan.
+/// A kernel's view of a convolution in a plan.
 [[nodiscard]] ConvolutionSpec spec_of(const graph::Instruction& convolution, Dtype operands, std::size_t images);
 
-/// The weights of a plan's convolutions, and the frozen ones of its bf16 products, in oneDNN's layouts. All lanes share
-/// them.
+/// The weights of a plan's convolutions, and those of its products where it pays, in the layouts that the kernels read.
+/// All lanes share them.
 class PackedWeights {
  public:
   struct Copy {
     /// The instruction that gives the plain weights.
     std::size_t source;
-    WeightPacker pack;
     AlignedVector<std::byte> packed;
+    std::function<void(std::byte* plain, std::byte* packed)> pack;
   };
 
   /// Packing for products pays only if launches have enough `rows`, or places in them.

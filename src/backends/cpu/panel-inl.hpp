@@ -1,4 +1,4 @@
-// Products of matrices too small to be worth a call to oneDNN, compiled once for each instruction set.
+// Products of matrices that lie in the cache, compiled once for each instruction set.
 #if defined(RECTIFLOW_CPU_PANEL_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef RECTIFLOW_CPU_PANEL_INL
 #undef RECTIFLOW_CPU_PANEL_INL
@@ -33,14 +33,33 @@ struct Sizes {
   std::size_t inner;
 };
 
-/// `kLines` lines of `kWidth` vectors of a b, summed in registers.
-template <std::size_t kLines, std::size_t kWidth, class Add>
-HWY_INLINE void multiply_block(Panel a, Panel b, Panel c, std::size_t inner, bool keep, const Add& add) {
+inline constexpr std::size_t kStrip = kStripVectors * kLanes;
+
+struct Range {
+  std::size_t first;
+  std::size_t count;
+};
+
+/// Calls `body(range)` on nearly equal parts of `total`, in multiples of `grain` and up to `most` if that is one.
+template <class Body>
+HWY_INLINE void for_each_part(std::size_t total, std::size_t most, std::size_t grain, const Body& body) {
+  const std::size_t size = round_up(divide_up(total, divide_up(total, most)), grain);
+  for (std::size_t first = 0; first < total; first += size) body(Range{first, std::min(size, total - first)});
+}
+
+/// `kLines` lines of `kWidth` vectors of start + a b, summed in registers. A `start` without data is zero. In it and in
+/// c, the last vector of a line is a `run`.
+template <std::size_t kLines, std::size_t kWidth, class Run, class Add>
+HWY_INLINE void multiply_block(Panel a, Panel b, Panel start, Panel c, std::size_t inner, Run run, const Add& add) {
   Real sums[kLines * kWidth];
+  const auto place = [](Panel in, std::size_t s) { return in.from(s / kWidth).data + s % kWidth * kLanes; };
 #pragma GCC unroll 32
   for (std::size_t s = 0; s < kLines * kWidth; ++s) {
-    sums[s] = keep ? Whole{}.load(c.from(s / kWidth).data + s % kWidth * kLanes) : real(0);
+    sums[s] = real(0);
+    if (start.data != nullptr)
+      sums[s] = (s + 1) % kWidth == 0 ? run.load(place(start, s)) : Whole{}.load(place(start, s));
   }
+#pragma GCC unroll 2
   for (std::size_t k = 0; k < inner; ++k, a.data += a.across, b.data += b.down) {
 #pragma GCC unroll 32
     for (std::size_t s = 0; s < kLines * kWidth; ++s) {
@@ -48,25 +67,44 @@ HWY_INLINE void multiply_block(Panel a, Panel b, Panel c, std::size_t inner, boo
     }
   }
 #pragma GCC unroll 32
-  for (std::size_t s = 0; s < kLines * kWidth; ++s)
-    Whole{}.store(sums[s], c.from(s / kWidth).data + s % kWidth * kLanes);
+  for (std::size_t s = 0; s < kLines * kWidth; ++s) {
+    (s + 1) % kWidth == 0 ? run.store(sums[s], place(c, s)) : Whole{}.store(sums[s], place(c, s));
+  }
+}
+
+/// The same for any number of lines.
+template <std::size_t kWidth, class Run, class Add>
+[[gnu::flatten]] HWY_NOINLINE void multiply_strip(Panel a, Panel b, Panel start, Panel c, Sizes sizes, Run run,
+                                                  const Add& add) {
+  std::size_t i = 0;
+  const auto blocks = [&](auto lines) HWY_ATTR {
+    for (; i + lines <= sizes.lines; i += lines) {
+      multiply_block<lines, kWidth>(a.from(i), b, start.from(i), c.from(i), sizes.inner, run, add);
+    }
+  };
+  blocks(Constant<std::min<std::size_t>(6 * kStripVectors / kWidth, 8)>());
+  blocks(Constant<4>());
+  blocks(Constant<2>());
+  blocks(Constant<1>());
 }
 
 template <class Add>
-[[gnu::flatten]] HWY_NOINLINE void multiply_with(Panel a, Panel b, Panel c, Sizes sizes, bool keep, const Add& add) {
-  for_each_strip(round_up(sizes.cols, kLanes), [&](auto width, std::size_t j, auto /*run*/) HWY_ATTR {
-    // Only AVX-512 has the 32 registers for larger blocks.
-    constexpr std::size_t kLines = std::min<std::size_t>((kLanes == 16 ? 24 : 12) / width, 8);
-    const auto block = [&](auto lines, std::size_t i) HWY_ATTR {
-      multiply_block<lines, width>(a.from(i), {b.data + j, b.down}, {c.from(i).data + j, c.down}, sizes.inner, keep,
-                                   add);
-    };
-    std::size_t i = 0;
-    for (; i + kLines <= sizes.lines; i += kLines) block(Constant<kLines>(), i);
-    for (; i + 2 <= sizes.lines; i += 2) block(Constant<2>(), i);
-    if (i < sizes.lines) block(Constant<1>(), i);
-  });
+HWY_INLINE void multiply_with(Panel a, Panel b, Panel c, Sizes sizes, bool keep, const Add& add) {
+  std::size_t j = 0;
+  const auto strips = [&](auto width) HWY_ATTR {
+    for (; j + (width - 1) * kLanes < sizes.cols; j += width * kLanes) {
+      const Panel part{c.data + j, c.down};
+      multiply_strip<width>(a, {b.data + j, b.down}, keep ? part : Panel{}, part, sizes, Whole{}, add);
+    }
+  };
+  strips(Constant<kStripVectors>());
+  strips(Constant<2>());
+  strips(Constant<1>());
 }
+
+struct AddProduct {
+  HWY_INLINE Real operator()(Real x, Real y, Real sum) const { return multiply_add(x, y, sum); }
+};
 
 #if HWY_TARGET == HWY_AVX3
 // The bf16 instruction multiplies pairs of neighbours along the inner index, each pair in the place of one f32.
@@ -124,7 +162,39 @@ inline void multiply([[maybe_unused]] Dtype operands, Panel a, Panel b, Panel c,
     });
   }
 #endif
-  multiply_with(a, b, c, sizes, keep, [](Real x, Real y, Real sum) HWY_ATTR { return multiply_add(x, y, sum); });
+  multiply_with(a, b, c, sizes, keep, AddProduct{});
+}
+
+/// Of `kLanes` vectors, in place.
+HWY_INLINE void transpose([[maybe_unused]] Real* square) {
+#if HWY_TARGET == HWY_AVX2
+  // Interleaving stays within each half of a vector, so the halves change places first.
+  Real next[kLanes];
+  for (std::size_t k = 0; k < 4; ++k) {
+    next[k] = hn::ConcatLowerLower(FloatTag(), square[k + 4], square[k]);
+    next[k + 4] = hn::ConcatUpperUpper(FloatTag(), square[k + 4], square[k]);
+  }
+  const auto interleave = [](const Real* from, Real* to) HWY_ATTR {
+    for (const std::size_t k : {0, 1, 4, 5}) {
+      to[k + k % 2] = hn::InterleaveLower(FloatTag(), from[k], from[k + 2]);
+      to[k + k % 2 + 1] = hn::InterleaveUpper(FloatTag(), from[k], from[k + 2]);
+    }
+  };
+  Real last[kLanes];
+  interleave(next, last);
+  interleave(last, square);
+#elif HWY_TARGET != HWY_SCALAR
+  // Taking the even numbers and then the odd ones turns the bits of each number's index by one place.
+#pragma GCC unroll 4
+  for (std::size_t turned = 1; turned < kLanes; turned *= 2) {
+    Real next[kLanes];
+    for (std::size_t k = 0; k < kLanes / 2; ++k) {
+      next[k] = hn::ConcatEven(FloatTag(), square[2 * k + 1], square[2 * k]);
+      next[kLanes / 2 + k] = hn::ConcatOdd(FloatTag(), square[2 * k + 1], square[2 * k]);
+    }
+    for (std::size_t k = 0; k < kLanes; ++k) square[k] = next[k];
+  }
+#endif
 }
 
 inline void transpose(Panel from, std::size_t lines, std::size_t cols, Panel to) {
@@ -132,18 +202,7 @@ inline void transpose(Panel from, std::size_t lines, std::size_t cols, Panel to)
     for (std::size_t j = 0; j < cols; j += kLanes) {
       Real square[kLanes];
       for (std::size_t k = 0; k < kLanes; ++k) square[k] = Whole{}.load(from.from(i + k).data + j);
-#if HWY_TARGET != HWY_SCALAR
-        // Taking the even numbers and then the odd ones turns the bits of each number's index by one place.
-#pragma GCC unroll 4
-      for (std::size_t turned = 1; turned < kLanes; turned *= 2) {
-        Real next[kLanes];
-        for (std::size_t k = 0; k < kLanes / 2; ++k) {
-          next[k] = hn::ConcatEven(FloatTag(), square[2 * k + 1], square[2 * k]);
-          next[kLanes / 2 + k] = hn::ConcatOdd(FloatTag(), square[2 * k + 1], square[2 * k]);
-        }
-        for (std::size_t k = 0; k < kLanes; ++k) square[k] = next[k];
-      }
-#endif
+      transpose(square);
       for (std::size_t k = 0; k < kLanes; ++k) Whole{}.store(square[k], to.from(j + k).data + i);
     }
   }

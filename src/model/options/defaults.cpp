@@ -198,7 +198,9 @@ void check_memory(const Model& model) {
   const double tiles = tile_rows * bytes_per_row(network) * (network.mean_flow ? 3 : 1) * *options.threads;
   // Images are gathered a batch at a time, for training, for the held-out error and for a transport problem.
   const double gathered = model.schema.image ? 8.0 * *options.batch + 6.0 * options.coupling_batch.value_or(0) : 0;
-  const double bytes = sizeof(float) * (14 * weights + gathered * network.dimension) + tiles;
+  // Winograd's convolutions read two more copies, each four times the size.
+  const double copies = network.kind == Network::unet ? 22 : 14;
+  const double bytes = sizeof(float) * (copies * weights + gathered * network.dimension) + tiles;
   if (bytes <= memory_limit()) return;
   fail(
       "a network of width {} and depth {} needs about {:.3g} GB of memory to train, and {:.3g} GB is available.\n"
