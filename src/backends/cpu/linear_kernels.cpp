@@ -80,11 +80,11 @@ void add_term(float weight, const Tile& a, const Tile* b, const float* so_far, f
   const std::size_t b_stride = b != nullptr && b->rows > 1 ? cols : 0;
   const float* scales = row != nullptr ? row->floats() : nullptr;
   const auto pass = [=](auto* to, auto* x, auto*... addend) HWY_ATTR {
-    for_each_strip(cols, [=](auto width, std::size_t j, auto run) HWY_ATTR {
+    for_each_strip_in_bands(lines, cols, [=](auto width, std::size_t j, auto run, Range band) HWY_ATTR {
       Real scale[width];
       for (std::size_t v = 0; v < width; ++v)
         scale[v] = scales != nullptr ? load(run, scales + j + v * kLanes) : real(1);
-      for (std::size_t line = 0; line < lines; ++line) {
+      for (std::size_t line = band.first; line < band.first + band.count; ++line) {
         for (std::size_t v = 0, i = j; v < width; ++v, i += kLanes) {
           const Real scaled = scale[v] * load(run, x + line * cols + i);
           store(run, (scaled + ... + load(run, addend + line * b_stride + i)), to + line * cols + i);
@@ -150,8 +150,8 @@ void copy_columns_kernel(const Tile& from, std::size_t from_col, const Tile& to,
                          std::size_t count) {
   with_types(
       [=](auto* source, auto* target) HWY_ATTR {
-        for_each_strip(count, [=](auto width, std::size_t j, auto run) HWY_ATTR {
-          for (std::size_t row = 0; row < to.rows; ++row) {
+        for_each_strip_in_bands(to.rows, count, [=](auto width, std::size_t j, auto run, Range lines) HWY_ATTR {
+          for (std::size_t row = lines.first; row < lines.first + lines.count; ++row) {
             for (std::size_t v = 0, i = j; v < width; ++v, i += kLanes) {
               store(run, load(run, source + row * from.cols + from_col + i), target + row * to.cols + to_col + i);
             }
@@ -167,10 +167,14 @@ void sum_kernel(const graph::Sum& op, Tiles in, const Tile& out, bool accumulate
   float* const to = out.floats();
   const auto pass = [=](auto*... factors) HWY_ATTR {
     if (!op.over_cols) {
-      return sum_columns<1>(
-          rows, cols, [=](Real* sum, std::size_t at, auto run) HWY_ATTR { *sum += (load(run, factors + at) * ...); },
-          [=](std::size_t /*k*/, Real sum, std::size_t j, auto run)
-              HWY_ATTR { store(run, accumulate ? sum + load(run, to + j) : sum, to + j); });
+      return for_each_band(rows, cols, [=](Range band) HWY_ATTR {
+        sum_columns<1>(
+            band.count, cols,
+            [=](Real* sum, std::size_t at, auto run)
+                HWY_ATTR { *sum += (load(run, factors + band.first * cols + at) * ...); },
+            [=](std::size_t /*k*/, Real sum, std::size_t j, auto run)
+                HWY_ATTR { store(run, accumulate || band.first > 0 ? sum + load(run, to + j) : sum, to + j); });
+      });
     }
     // Four running sums hide the latency of addition.
     const auto total = [=](auto run, std::size_t first, std::size_t count) HWY_ATTR {

@@ -35,18 +35,6 @@ struct Sizes {
 
 inline constexpr std::size_t kStrip = kStripVectors * kLanes;
 
-struct Range {
-  std::size_t first;
-  std::size_t count;
-};
-
-/// Calls `body(range)` on nearly equal parts of `total`, in multiples of `grain` and up to `most` if that is one.
-template <class Body>
-HWY_INLINE void for_each_part(std::size_t total, std::size_t most, std::size_t grain, const Body& body) {
-  const std::size_t size = round_up(divide_up(total, divide_up(total, most)), grain);
-  for (std::size_t first = 0; first < total; first += size) body(Range{first, std::min(size, total - first)});
-}
-
 /// `kLines` lines of `kWidth` vectors of start + a b, summed in registers. A `start` without data is zero. In it and in
 /// c, the last vector of a line is a `run`.
 template <std::size_t kLines, std::size_t kWidth, class Run, class Add>

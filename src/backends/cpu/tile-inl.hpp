@@ -11,6 +11,7 @@
 #include <type_traits>
 
 #include "backends/cpu/tile.hpp"
+#include "core/blocks.hpp"
 #include "graph/ops.hpp"
 #include "simd/vector-inl.hpp"
 
@@ -83,6 +84,34 @@ HWY_INLINE void for_each_strip(std::size_t cols, const Body& body) {
   for (; j + 4 * kLanes <= cols; j += 4 * kLanes) body(Constant<4>(), j, Whole{});
   for (; j + 2 * kLanes <= cols; j += 2 * kLanes) body(Constant<2>(), j, Whole{});
   for (; j < cols; j += kLanes) body(Constant<1>(), j, Partial{std::min(kLanes, cols - j)});
+}
+
+struct Range {
+  std::size_t first;
+  std::size_t count;
+};
+
+/// Calls `body(range)` on nearly equal parts of `total`, in multiples of `grain` and up to `most` if that is one.
+template <class Body>
+HWY_INLINE void for_each_part(std::size_t total, std::size_t most, std::size_t grain, const Body& body) {
+  const std::size_t size = round_up(divide_up(total, divide_up(total, most)), grain);
+  for (std::size_t first = 0; first < total; first += size) body(Range{first, std::min(size, total - first)});
+}
+
+/// A pass down many long lines would outrun the cache and its prefetcher, so those are taken a few at a time.
+template <class Body>
+HWY_INLINE void for_each_band(std::size_t lines, std::size_t cols, const Body& body) {
+  constexpr std::size_t kLongLine = 512;
+  const std::size_t height = cols >= kLongLine ? 4 : lines;
+  for (std::size_t first = 0; first < lines; first += height) body(Range{first, std::min(height, lines - first)});
+}
+
+/// Calls `body(width, offset, run, band)`.
+template <class Body>
+HWY_INLINE void for_each_strip_in_bands(std::size_t lines, std::size_t cols, const Body& body) {
+  for_each_band(lines, cols, [&](Range band) HWY_ATTR {
+    for_each_strip(cols, [&](auto width, std::size_t j, auto run) HWY_ATTR { body(width, j, run, band); });
+  });
 }
 
 /// `kSums` sums down each column. `add(sums, offset, run)` takes in one vector, and `done(k, sum, column, run)` is
