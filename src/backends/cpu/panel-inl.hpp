@@ -15,8 +15,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace rectiflow::HWY_NAMESPACE {
 
-/// An f32 matrix that is padded to whole vectors both ways. What the padding holds reaches only the padding of a
-/// result.
+/// An f32 matrix. Unless a `run` says otherwise, its lines are padded to whole vectors, and to be transposed so are its
+/// columns. What the padding holds reaches only the padding of a result.
 struct Panel {
   float* data = nullptr;
   std::size_t down = 0;

@@ -69,6 +69,7 @@ Panel corner_of(const Tile& tile, std::size_t line, std::size_t col) {
   return {tile.from(line).floats() + col, tile.cols};
 }
 
+/// One strip, or the part of one that `sizes.cols` covers.
 template <std::size_t kWidth = kStripVectors>
 void multiply_ragged(Panel a, Panel b, Panel start, Panel c, Sizes sizes) {
   const std::size_t before_last = (kWidth - 1) * kLanes;

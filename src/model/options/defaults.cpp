@@ -139,9 +139,9 @@ std::size_t waypoints_for(const Model& student) {
 std::size_t bytes_per_pair(const Model& student) {
   const Schema& schema = student.schema;
   const std::size_t dimension = schema.points.dimension();
-  return sizeof(float) * schema.condition_width() + (schema.image
-                                                         ? dimension + 2 * sizeof(std::size_t)
-                                                         : (2 + waypoints_for(student)) * sizeof(float) * dimension);
+  const std::size_t condition = sizeof(float) * schema.condition_width();
+  if (schema.image) return condition + dimension + 2 * sizeof(std::size_t);
+  return condition + (2 + waypoints_for(student)) * sizeof(float) * dimension;
 }
 
 void settle_options(Model& model, std::size_t rows) {

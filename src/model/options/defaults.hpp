@@ -11,9 +11,9 @@ namespace rectiflow {
 [[nodiscard]] double default_holdout(const Schema& schema, std::size_t rows);
 
 inline constexpr std::size_t kLeastPairs = 16;
-/// The memory that holds one of a teacher's trajectories.
 /// How many points a student keeps of each trajectory, between its ends.
 [[nodiscard]] std::size_t waypoints_for(const Model& student);
+/// The memory that holds one of a teacher's trajectories.
 [[nodiscard]] std::size_t bytes_per_pair(const Model& student);
 
 /// Settles every choice that `model.options` leaves open, for training on `rows` rows. With a budget, `steps` is a
