@@ -130,6 +130,14 @@ TEST(AnySize, OfConvolutionMatchesTheReference) {
   }
 }
 
+TEST(AnySize, OfRowIsCopiedMixedAndSummedLikeTheReference) {
+  using namespace graph;
+  const OpCase wide{"", {{kBatch, 531}, {kBatch, 3}, {1, 534}, {1, 534}}, [](const Values& in) {
+                      return mix({{1, concat({in[0], in[1]}), in[2]}, {1, in[3]}});
+                    }};
+  for (const std::size_t rows : {3, 19, 300}) expect_conformance_on_cpu(wide, rows, 1);
+}
+
 TEST(OneImage, IsSharedAmongLanesInBands) {
   using namespace graph;
   const OpCase heavy{"", {{kBatch, 64, 17 * 13UL}, {9 * 64UL, 64}, {64, 384}}, [](const Values& in) {
