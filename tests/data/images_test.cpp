@@ -97,6 +97,7 @@ TEST_F(ImageFilesTest, LabelsAreMatchedToFilesByNameHoweverTheTableIsWritten) {
   for (const auto& [text, cause] : {std::pair{"a\nb\na\n", "10.png comes before 2.png"},
                                     {",0\n0,a\n1,b\n2,a\n", "10.png comes before 2.png"},
                                     {"1.png,a\n10.png,\n2.png,b\n", "no label for 1 image"},
+                                    {"1.png,a\n10.png,b\n2.png,\n", "\"2.png\" has no label"},
                                     {"1.png,a\n1,b\n", "line 2"},
                                     {"1.png,a,64\n2.png,b,64\n", "3 columns"}}) {
     EXPECT_THAT(message_of([&, text = text] { return read_labels(write("l.csv", text), data); }), HasSubstr(cause));

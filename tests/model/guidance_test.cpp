@@ -72,6 +72,15 @@ TEST(Guidance, IsBakedIntoAStudentWhichThenTakesNoMore) {
   }
 }
 
+TEST(Classes, ThatDifferInLetterCaseAloneAreKeptApartAndNamed) {
+  std::string notes;
+  const Flow flow = fit(make_data(normal_matrix(4, 1, 1)), quick({.steps = 1}),
+                        {.labels = Labels{{"Cat", "cat", "dog"}, {0, 1, 2, 2}},
+                         .monitor = {.on_note = [&](std::string_view note) { notes += note; }}});
+  EXPECT_EQ(flow.classes().size(), 3);
+  EXPECT_THAT(notes, HasSubstr(R"("Cat" and "cat")"));
+}
+
 TEST(Guidance, IsRefusedWithoutLabelsOrLabelDropout) {
   EXPECT_THAT(message_of([] { return high(overlapping_classes({.steps = 1, .label_dropout = 0}), {.guidance = 2}); }),
               HasSubstr("--label-dropout"));

@@ -69,8 +69,12 @@ std::vector<Row> read_rows(LineReader& lines) {
   if (records.empty()) return {};
   const std::size_t first = records.front()[0].empty() ? 1 : 0;
   const Record& typical = records.back();
-  if (typical.width() < first + 2) return {};
-  if (separator == ' ' && !has_image_extension(std::string(typical[first]))) return {};
+  if (typical.width() <= first) return {};
+  const bool starts_with_image = has_image_extension(std::string(typical[first]));
+  if (typical.width() == first + 1 && starts_with_image) {
+    fail("{}: {} has no label.\n  Put one beside each file's name.", lines.path(), excerpt(typical[first]));
+  }
+  if (typical.width() == first + 1 || (separator == ' ' && !starts_with_image)) return {};
 
   std::vector<Row> rows;
   RecordSplitter splitter(separator);

@@ -1,4 +1,7 @@
+#include <map>
+
 #include "core/fail.hpp"
+#include "data/words.hpp"
 #include "model/columns.hpp"
 #include "model/fitting/detail.hpp"
 #include "model/fitting/image_fit.hpp"
@@ -65,6 +68,18 @@ Populations gather_populations(Model& model, const Data& data, const Inputs& inp
   return all;
 }
 
+/// "a" and "A" may be two classes of letter, or one that was typed in two ways.
+void note_classes_alike(const std::vector<std::string>& classes, const Monitor& monitor) {
+  std::map<std::string, std::string_view> spellings;
+  for (const std::string& name : classes) {
+    const auto [earlier, is_new] = spellings.try_emplace(lower_case(name), name);
+    if (is_new) continue;
+    return monitor.note(
+        fmt::format("The labels {} and {} are learnt as two classes. If they are one, spell them alike.",
+                    excerpt(earlier->second), excerpt(name)));
+  }
+}
+
 }  // namespace
 
 Flow fit(const Data& data, const FitOptions& options, const Inputs& inputs, const Destination& destination) {
@@ -75,6 +90,7 @@ Flow fit(const Data& data, const FitOptions& options, const Inputs& inputs, cons
   settle_choices(data, settled, inputs);
   if (!destination.preview.empty()) check_preview_apart(data, destination.preview);
   const Populations rows = gather_populations(model, data, inputs);
+  note_classes_alike(model.schema.classes, inputs.monitor);
   settle_options(model, rows.rows());
   check_memory(model);
   model.weights = initial_weights(model.network(), settled.frequency.value_or(1), settled.seed);
