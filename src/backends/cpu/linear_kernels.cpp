@@ -80,7 +80,7 @@ void add_term(float weight, const Tile& a, const Tile* b, const float* so_far, f
   const std::size_t b_stride = b != nullptr && b->rows > 1 ? cols : 0;
   const float* scales = row != nullptr ? row->floats() : nullptr;
   const auto pass = [=](auto* to, auto* x, auto*... addend) HWY_ATTR {
-    for_each_strip_in_bands(lines, cols, [=](auto width, std::size_t j, auto run, Range band) HWY_ATTR {
+    for_each_strip_in_bands(lines, cols, [=](auto width, std::size_t j, auto run, RowRange band) HWY_ATTR {
       Real scale[width];
       for (std::size_t v = 0; v < width; ++v)
         scale[v] = scales != nullptr ? load(run, scales + j + v * kLanes) : real(1);
@@ -150,7 +150,7 @@ void copy_columns_kernel(const Tile& from, std::size_t from_col, const Tile& to,
                          std::size_t count) {
   with_types(
       [=](auto* source, auto* target) HWY_ATTR {
-        for_each_strip_in_bands(to.rows, count, [=](auto width, std::size_t j, auto run, Range lines) HWY_ATTR {
+        for_each_strip_in_bands(to.rows, count, [=](auto width, std::size_t j, auto run, RowRange lines) HWY_ATTR {
           for (std::size_t row = lines.first; row < lines.first + lines.count; ++row) {
             for (std::size_t v = 0, i = j; v < width; ++v, i += kLanes) {
               store(run, load(run, source + row * from.cols + from_col + i), target + row * to.cols + to_col + i);
@@ -167,7 +167,7 @@ void sum_kernel(const graph::Sum& op, Tiles in, const Tile& out, bool accumulate
   float* const to = out.floats();
   const auto pass = [=](auto*... factors) HWY_ATTR {
     if (!op.over_cols) {
-      return for_each_band(rows, cols, [=](Range band) HWY_ATTR {
+      return for_each_band(rows, cols, [=](RowRange band) HWY_ATTR {
         sum_columns<1>(
             band.count, cols,
             [=](Real* sum, std::size_t at, auto run)

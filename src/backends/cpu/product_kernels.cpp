@@ -91,8 +91,8 @@ void pack_kernel(const Tile& b, bool transposed, float* packed) {
 
 void product_kernel(const graph::Product& op, Tiles in, float* packed, const Tile& out, bool accumulate) {
   const Regrouped<kStrip> whole{packed, op.transpose_a ? in[0].rows : in[0].cols};
-  for_each_part(whole.lines, kMostInner, kLanes, [&](Range inner) HWY_ATTR {
-    for_each_part(out.rows, kBlockNumbers / inner.count, kBand, [&](Range lines) HWY_ATTR {
+  for_each_part(whole.lines, kMostInner, kLanes, [&](RowRange inner) HWY_ATTR {
+    for_each_part(out.rows, kBlockNumbers / inner.count, kBand, [&](RowRange lines) HWY_ATTR {
       const std::size_t strip_numbers = round_up(Regrouped<kStrip>::size(inner.count, kStrips * kStrip), kStrip);
       thread_local AlignedVector<float> scratch;
       scratch.resize(std::max(scratch.size(), strip_numbers + Regrouped<kBand>::size(inner.count, lines.count)));

@@ -12,6 +12,7 @@
 
 #include "backends/cpu/tile.hpp"
 #include "core/blocks.hpp"
+#include "core/ranks.hpp"
 #include "graph/ops.hpp"
 #include "simd/vector-inl.hpp"
 
@@ -86,16 +87,11 @@ HWY_INLINE void for_each_strip(std::size_t cols, const Body& body) {
   for (; j < cols; j += kLanes) body(Constant<1>(), j, Partial{std::min(kLanes, cols - j)});
 }
 
-struct Range {
-  std::size_t first;
-  std::size_t count;
-};
-
 /// Calls `body(range)` on nearly equal parts of `total`, in multiples of `grain` and up to `most` if that is one.
 template <class Body>
 HWY_INLINE void for_each_part(std::size_t total, std::size_t most, std::size_t grain, const Body& body) {
   const std::size_t size = round_up(divide_up(total, divide_up(total, most)), grain);
-  for (std::size_t first = 0; first < total; first += size) body(Range{first, std::min(size, total - first)});
+  for (std::size_t first = 0; first < total; first += size) body(RowRange{first, std::min(size, total - first)});
 }
 
 /// A pass down many long lines would outrun the cache and its prefetcher, so those are taken a few at a time.
@@ -103,13 +99,13 @@ template <class Body>
 HWY_INLINE void for_each_band(std::size_t lines, std::size_t cols, const Body& body) {
   constexpr std::size_t kLongLine = 512;
   const std::size_t height = cols >= kLongLine ? 4 : lines;
-  for (std::size_t first = 0; first < lines; first += height) body(Range{first, std::min(height, lines - first)});
+  for (std::size_t first = 0; first < lines; first += height) body(RowRange{first, std::min(height, lines - first)});
 }
 
 /// Calls `body(width, offset, run, band)`.
 template <class Body>
 HWY_INLINE void for_each_strip_in_bands(std::size_t lines, std::size_t cols, const Body& body) {
-  for_each_band(lines, cols, [&](Range band) HWY_ATTR {
+  for_each_band(lines, cols, [&](RowRange band) HWY_ATTR {
     for_each_strip(cols, [&](auto width, std::size_t j, auto run) HWY_ATTR { body(width, j, run, band); });
   });
 }

@@ -17,7 +17,7 @@ namespace {
 
 using Gives = ConvolutionGives;
 
-constexpr std::size_t kTaps = 9;
+constexpr std::size_t kTaps = graph::Convolution::kTaps;
 constexpr std::size_t kPoints = kWindow * kWindow;
 
 /// One matrix for each point of a transformed window.
@@ -54,7 +54,7 @@ class Squares {
 
   /// Transforms the squares of a range into the lines of `to`.
   template <class Transform>
-  [[gnu::flatten]] void read(const float* images, std::size_t channels, Range range, const Spectrum& to) const {
+  [[gnu::flatten]] void read(const float* images, std::size_t channels, RowRange range, const Spectrum& to) const {
     thread_local std::vector<float> zeros;
     zeros.resize(std::max(zeros.size(), channels));
     const float* pixels[Transform::kFrom * Transform::kFrom];
@@ -67,7 +67,7 @@ class Squares {
     }
   }
 
-  [[gnu::flatten]] void write(const Spectrum& from, const float* bias, std::size_t channels, Range range,
+  [[gnu::flatten]] void write(const Spectrum& from, const float* bias, std::size_t channels, RowRange range,
                               float* images) const {
     thread_local std::vector<float> ignored;
     ignored.resize(std::max(ignored.size(), channels));
@@ -123,9 +123,9 @@ std::size_t weight_bytes_kernel(const ConvolutionSpec& spec) {
 
 [[gnu::flatten]] void pack_kernel(const ConvolutionSpec& spec, const float* weights, float* packed) {
   const Channels channels(spec);
-  std::vector<float> turned;
   if (spec.gives == Gives::input_gradient) {
-    turned.resize(kTaps * spec.inputs * spec.outputs);
+    thread_local std::vector<float> turned;
+    turned.resize(std::max(turned.size(), kTaps * spec.inputs * spec.outputs));
     for (std::size_t tap = 0; tap < kTaps; ++tap) {
       const float* mirrored = weights + (kTaps - 1 - tap) * spec.inputs * spec.outputs;
       for (std::size_t i = 0; i < spec.inputs; ++i) {
@@ -158,7 +158,7 @@ void convolve(const ConvolutionSpec& spec, const float* images, const float* wei
   Spectrum windows(kSquaresAtOnce, channels.from);
   Spectrum products(kSquaresAtOnce, channels.to);
   give_room({&windows, &products});
-  for_each_part(squares.size(), kSquaresAtOnce, 6, [&](Range range) HWY_ATTR {
+  for_each_part(squares.size(), kSquaresAtOnce, 6, [&](RowRange range) HWY_ATTR {
     squares.read<FromWindow>(images, channels.from, range, windows);
     for (std::size_t point = 0; point < kPoints; ++point) {
       for (std::size_t j = 0; j < channels.to; j += kStrip) {
@@ -190,7 +190,7 @@ void find_weight_gradient(const ConvolutionSpec& spec, const float* images, cons
   Spectrum pulled(kSquaresAtOnce, spec.outputs);
   Spectrum sums(spec.inputs, spec.outputs);
   give_room({&windows, &pulled, &sums});
-  for_each_part(squares.size(), kSquaresAtOnce, 1, [&](Range range) HWY_ATTR {
+  for_each_part(squares.size(), kSquaresAtOnce, 1, [&](RowRange range) HWY_ATTR {
     squares.read<FromWindow>(images, spec.inputs, range, windows);
     squares.read<FromSquare>(cotangent, spec.outputs, range, pulled);
     for (std::size_t point = 0; point < kPoints; ++point) {
